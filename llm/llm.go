@@ -5,7 +5,17 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
+)
+
+var (
+	// ErrNoTools is returned for a Request with Tools by a model that cannot
+	// call them. The caller can ask again with a Schema.
+	ErrNoTools = errors.New("the model cannot call tools")
+	// ErrUnfinished is returned when the service gave up on a reply, as Ollama
+	// does when a model repeats itself. The Reply holds what was said.
+	ErrUnfinished = errors.New("the model did not finish its reply")
 )
 
 // A Chat answers one conversation at a time. It is safe for concurrent use.
@@ -15,6 +25,15 @@ type Chat interface {
 	// Chat returns the model's reply. A failed call still reports, in its
 	// Reply, the time and tokens that it is known to have used.
 	Chat(ctx context.Context, req Request) (Reply, error)
+}
+
+// Identity returns what tells a model from any other: its name or, where the
+// Chat has an Identity method, that method's account of its address and weights too.
+func Identity(chat Chat) string {
+	if known, ok := chat.(interface{ Identity() string }); ok {
+		return known.Identity()
+	}
+	return chat.Name()
 }
 
 // Roles of a Message.
