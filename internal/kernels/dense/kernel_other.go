@@ -1,0 +1,3 @@
+package dense
+
+func vectorKernels() []kernel { return nil }
