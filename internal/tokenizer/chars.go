@@ -18,6 +18,7 @@ const (
 	isAccent
 	isComposite
 	isCombiner
+	isExtender
 )
 
 // spans are sorted, inclusive ranges of code points.
@@ -28,7 +29,7 @@ func classesBelow(end rune) []charClass {
 	classes := make([]charClass, end)
 	for class, table := range map[charClass]spans{
 		isPunctuation: punctuation, isControl: controls, isIdeograph: ideographs,
-		isAccent: accents, isComposite: composites, isCombiner: combiners,
+		isAccent: accents, isComposite: composites, isCombiner: combiners, isExtender: extenders,
 	} {
 		for _, span := range table {
 			for r := span[0]; r <= span[1] && r < end; r++ {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
@@ -60,7 +61,7 @@ func (m *charsMap) replace(text string) ([]byte, bool) {
 
 // wholeGraphemeBytes is the length from which the reference stops replacing a
 // grapheme as a whole. Below it, a rule for a prefix swallows the rest: SentencePiece
-// itself differs, but the models' published vectors come from the reference.
+// itself differs, but sentence-transformers runs the reference.
 const wholeGraphemeBytes = 6
 
 func (m *charsMap) normalize(dst []byte, text string) ([]byte, string) {
@@ -95,6 +96,11 @@ func firstGrapheme(text string) string {
 		return text[:size]
 	}
 	grapheme, _, _, _ := uniseg.FirstGraphemeClusterInString(text, -1)
+	// The reference knows marks that are newer than uniseg's Unicode version.
+	end := len(text) - len(strings.TrimLeftFunc(text[len(grapheme):], func(r rune) bool { return classOf(r)&isExtender != 0 }))
+	if end > len(grapheme) && uniseg.GraphemeClusterCount(grapheme+"\u0301") == 1 {
+		return text[:end]
+	}
 	return grapheme
 }
 

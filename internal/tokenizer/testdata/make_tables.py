@@ -35,6 +35,12 @@ def main() -> None:
     lower = normalizers.Lowercase().normalize_str
     nfd = normalizers.NFD().normalize_str
     split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
+    multilingual = tokenizers.Tokenizer.from_pretrained("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+    charsmap = multilingual.normalizer.normalize_str
+
+    def extends(c: str) -> bool:
+        # The charsmap composes the accent unless the grapheme reaches six bytes.
+        return charsmap(f"e\u0301{c}{c}").startswith("e")
 
     def reorders(c: str) -> bool:
         # U+0345 has the highest combining class and U+0334 the lowest.
@@ -49,6 +55,7 @@ def main() -> None:
     print_table("composites", "have a canonical decomposition.", lambda c: nfd(c) != c)
     print_table("combiners", "have a combining class.", reorders)
     print_table("punctuation", "splits words.", lambda c: len(split(f"a{c}a")) == 3)
+    print_table("extenders", "join the grapheme before them.", extends)
     print("\n// recentLower holds case pairs that Go's tables may lack.\nvar recentLower = map[rune]rune{")
     print_rows([f"{ord(c):#x}: {ord(lower(c)):#x}," for c in CHARS if lower(c) != c.lower()])
 
