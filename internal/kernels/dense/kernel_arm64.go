@@ -1,0 +1,12 @@
+package dense
+
+// Every arm64 processor that Go runs on has NEON.
+func vectorKernels() []kernel {
+	return []kernel{{"neon", 16, []tileFunc{tileNEON}, 4, transposeNEON}}
+}
+
+//go:noescape
+func tileNEON(depth, rows int, a *float32, aStride int, b, c *float32, cStride int, alpha, beta float32)
+
+//go:noescape
+func transposeNEON(count int, dst *float32, dstStride int, src *float32, srcStride int)
