@@ -1,3 +1,5 @@
+//go:build !noasm
+
 package dense
 
 // Every arm64 processor that Go runs on has NEON.

@@ -1,3 +1,5 @@
+//go:build !noasm
+
 #include "textflag.h"
 
 // The tile's 6 × 16 sums are in V8 to V31, a row of b in V0 to V3, and elements of a in V4 to V7.

@@ -3,6 +3,7 @@ package dense
 import (
 	"sort"
 
+	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/parallel"
 )
 
@@ -102,7 +103,7 @@ func addGram(sum, m Matrix, picked []int, scratch []float32) []float32 {
 	if len(picked) < worthPacking {
 		for i, a := range picked {
 			for j, b := range picked[:i+1] {
-				sum.Row(i)[j] += dot(m.Row(a), m.Row(b))
+				sum.Row(i)[j] += kernels.Dot(m.Row(a), m.Row(b))
 				sum.Row(j)[i] = sum.Row(i)[j]
 			}
 		}
@@ -115,11 +116,4 @@ func addGram(sum, m Matrix, picked []int, scratch []float32) []float32 {
 	rows := Of(len(picked), m.Cols, scratch)
 	MulSerial(sum.Slice(0, rows.Rows, 0, rows.Rows), 1, rows, false, rows, true, 1)
 	return scratch
-}
-
-func dot(a, b []float32) (sum float32) {
-	for i, x := range a {
-		sum += x * b[i]
-	}
-	return sum
 }

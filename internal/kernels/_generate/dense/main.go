@@ -24,6 +24,7 @@ type instructionSet struct {
 }
 
 func main() {
+	ConstraintExpr("!noasm")
 	for _, set := range []instructionSet{{"AVX2", 32, 2, YMM}, {"AVX512", 64, 4, ZMM}} {
 		for vectors := 1; vectors <= set.vectors; vectors++ {
 			set.tile(vectors)
