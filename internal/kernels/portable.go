@@ -46,9 +46,11 @@ func expPortable(x []float32, scale, shift float32) (sum float32) {
 	return sum
 }
 
-func geluPortable(x []float32) {
-	for i, v := range x {
-		x[i] = v * float32(1+math.Erf(float64(v)/math.Sqrt2)) / 2
+func geluPortable(x []float32, rows, width, stride int) {
+	for r := range rows {
+		for i, v := range x[r*stride:][:width] {
+			x[r*stride+i] = v * float32(1+math.Erf(float64(v)/math.Sqrt2)) / 2
+		}
 	}
 }
 

@@ -72,10 +72,13 @@ func AddRows(dst []float32, table []int8, stride int, rows []int32, weights []fl
 	}
 }
 
-// GELU applies x·Φ(x) in place, to within 0.001. The length of x is a multiple of Lanes.
-func GELU(x []float32) {
-	needWhole(len(x))
-	gelu(x)
+// GELU applies x·Φ(x) in place, to within 0.001, to rows that start stride values apart.
+// Their width is a multiple of Lanes.
+func GELU(x []float32, rows, width, stride int) {
+	needWhole(width)
+	if rows > 0 {
+		gelu(x[:(rows-1)*stride+width], rows, width, stride)
+	}
 }
 
 // AddNorm sets x to the layer norm of x + residual. The length of x is a multiple of Lanes.

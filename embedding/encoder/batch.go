@@ -1,0 +1,70 @@
+package encoder
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/turnout-router/turnout/embedding"
+	"github.com/turnout-router/turnout/internal/parallel"
+)
+
+// batchTokens is the size of a batch whose activations stay in a core's own cache.
+const batchTokens = 96
+
+// EmbedTokens is Embed for texts that are already tokenized.
+func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.Vector, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	dim := e.params.Config.Hidden
+	vectors, values := make([]embedding.Vector, len(texts)), make([]float32, len(texts)*dim)
+	for i, t := range texts {
+		if err := e.checkTokens(t); err != nil {
+			return nil, err
+		}
+		vectors[i] = embedding.Vector{Values: values[i*dim:][:dim:dim], Truncated: t.Truncated}
+	}
+	// Whole batches keep threads apart, which is fastest. Those that would
+	// leave a thread idle at the end are each shared out step by step.
+	cuts := cutBatches(texts)
+	batches := len(cuts) - 1
+	apart := batches - batches%runtime.GOMAXPROCS(0)
+	run := func(b int, shared bool) {
+		if ctx.Err() == nil {
+			e.runPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]], shared)
+		}
+	}
+	parallel.For(apart, func(b int) { run(b, false) })
+	parallel.For(batches-apart, func(b int) { run(apart+b, true) })
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return vectors, nil
+}
+
+func (e *Encoder) checkTokens(t Tokens) error {
+	c := e.params.Config
+	switch {
+	case len(t.IDs) == 0:
+		return embedding.ErrBlank
+	case len(t.IDs) > c.MaxTokens:
+		return fmt.Errorf("a text has %d tokens and the encoder reads %d", len(t.IDs), c.MaxTokens)
+	case slices.Min(t.IDs) < 0 || int(slices.Max(t.IDs)) >= c.Vocabulary:
+		return fmt.Errorf("a token lies outside the encoder's vocabulary of %d", c.Vocabulary)
+	}
+	return nil
+}
+
+// cutBatches returns where each batch starts, and then len(texts).
+func cutBatches(texts []Tokens) []int {
+	var cuts []int
+	size := 0
+	for i, t := range texts {
+		if size += len(t.IDs); i == 0 || size > batchTokens {
+			cuts, size = append(cuts, i), len(t.IDs)
+		}
+	}
+	return append(cuts, len(texts))
+}

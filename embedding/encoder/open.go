@@ -1,0 +1,86 @@
+package encoder
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turnout-router/turnout/embedding/encoder/bert"
+	"github.com/turnout-router/turnout/internal/tokenizer"
+)
+
+const (
+	tokenizerFile = "tokenizer.json"
+	promptsFile   = "config_sentence_transformers.json"
+)
+
+// The files that Open reads, as slash-separated paths in a model's folder.
+var (
+	RequiredFiles = []string{bert.ConfigFile, tokenizerFile, bert.WeightsFile}
+	OptionalFiles = []string{bert.ModulesFile, bert.PoolingFile, bert.SentenceConfigFile, bert.TokenizerConfigFile, promptsFile}
+)
+
+// The E5 models were trained with a prefix that none of their files states.
+var e5Name = regexp.MustCompile(`(?i)\be5[-_](small|base|large)`)
+
+// Check reports whether a model with this config.json can be run.
+func Check(configJSON []byte) error {
+	_, err := bert.ParseConfig(configJSON)
+	return err
+}
+
+// Open reads and quantises the model in a sentence-transformers or Hugging Face
+// folder. The name goes in its Identity.
+func Open(dir, name string) (*Encoder, error) {
+	var p Parameters
+	var t *tokenizer.Tokenizer
+	var text errgroup.Group
+	text.Go(func() (err error) {
+		p, t, err = readTextSettings(dir, name)
+		return err
+	})
+	w, err := bert.ReadWeights(dir)
+	if err := cmp.Or(err, text.Wait()); err != nil {
+		return nil, fmt.Errorf("encoder %s: %w", name, err)
+	}
+	return (&Encoder{name: name, params: p, tokenizer: t}).WithWeights(w)
+}
+
+// readTextSettings returns the parameters that turn a text into tokens.
+func readTextSettings(dir, name string) (p Parameters, t *tokenizer.Tokenizer, err error) {
+	var settings struct {
+		Lowercase bool              `json:"do_lower_case"`
+		Prompts   map[string]string `json:"prompts"`
+		Prompt    string            `json:"default_prompt_name"`
+	}
+	err = cmp.Or(bert.ReadOptional(dir, bert.SentenceConfigFile, &settings), bert.ReadOptional(dir, promptsFile, &settings))
+	if err != nil {
+		return p, nil, err
+	}
+	p.Lowercase, p.Prefix = settings.Lowercase, settings.Prompts[settings.Prompt]
+	if p.Prefix == "" && e5Name.MatchString(name) {
+		p.Prefix = "query: "
+	}
+	if p.TokenizerJSON, err = os.ReadFile(filepath.Join(dir, tokenizerFile)); err != nil {
+		return p, nil, err
+	}
+	if t, err = tokenizer.Parse(p.TokenizerJSON); err != nil {
+		return p, nil, fmt.Errorf("%s: %w", tokenizerFile, err)
+	}
+	return p, t, nil
+}
+
+// WithWeights returns an encoder with e's name and tokenizer and other weights,
+// such as tuned ones from bert.ReadWeights. It keeps no reference to them.
+func (e *Encoder) WithWeights(w *bert.Weights) (*Encoder, error) {
+	p := quantize(w)
+	p.Prefix, p.Lowercase, p.TokenizerJSON = e.params.Prefix, e.params.Lowercase, e.params.TokenizerJSON
+	if err := p.validate(e.tokenizer); err != nil {
+		return nil, fmt.Errorf("encoder %s: %w", e.name, err)
+	}
+	return newEncoder(e.name, p.digest(), p, e.tokenizer), nil
+}
