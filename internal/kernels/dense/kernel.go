@@ -23,11 +23,15 @@ type kernel struct {
 	// transpose turns over count squares that lie side by side in src. square is their side, or 0 for no such code.
 	square    int
 	transpose func(count int, dst *float32, dstStride int, src *float32, srcStride int)
+	// These take a positive multiple of kernels.Lanes values.
+	addProduct func(sum, a, b []float32)
+	adamW      func(constants *[7]float32, weights, gradient, mean, square []float32)
 }
 
 var (
+	portable = kernel{"portable", 4, []tileFunc{tilePortable}, 0, nil, addProductPortable, adamWPortable}
 	// supported lists the kernels that this processor runs, fastest first.
-	supported = append(vectorKernels(), kernel{name: "portable", lanes: 4, tiles: []tileFunc{tilePortable}})
+	supported = append(vectorKernels(), portable)
 	active    = &supported[0]
 )
 

@@ -126,3 +126,60 @@ square:
 	SUB    $1, R0
 	CBNZ   R0, square
 	RET
+
+// func addProductNEON(sum, a, b []float32)
+TEXT ·addProductNEON(SB), NOSPLIT, $0-72
+	MOVD sum_base+0(FP), R0
+	MOVD sum_len+8(FP), R1
+	MOVD a_base+24(FP), R2
+	MOVD b_base+48(FP), R3
+
+loop:
+	VLD1   (R0), [V0.S4, V1.S4]
+	VLD1.P 32(R2), [V2.S4, V3.S4]
+	VLD1.P 32(R3), [V4.S4, V5.S4]
+	VFMLA  V2.S4, V4.S4, V0.S4
+	VFMLA  V3.S4, V5.S4, V1.S4
+	VST1.P [V0.S4, V1.S4], 32(R0)
+	SUB    $8, R1
+	CBNZ   R1, loop
+	RET
+
+// Go's assembler lacks these. Each sets vector register d from n and m.
+#define TIMES(d, n, m) WORD $(0x6E20DC00 | m<<16 | n<<5 | d)
+#define PLUS(d, n, m) WORD $(0x4E20D400 | m<<16 | n<<5 | d)
+#define OVER(d, n, m) WORD $(0x6E20FC00 | m<<16 | n<<5 | d)
+#define ROOT(d, n) WORD $(0x6EA1F800 | n<<5 | d)
+
+// func adamWNEON(constants *[7]float32, weights, gradient, mean, square []float32)
+TEXT ·adamWNEON(SB), NOSPLIT, $0-104
+	MOVD    constants+0(FP), R5
+	MOVD    weights_base+8(FP), R0
+	MOVD    weights_len+16(FP), R4
+	MOVD    gradient_base+32(FP), R1
+	MOVD    mean_base+56(FP), R2
+	MOVD    square_base+80(FP), R3
+	VLD4R.P 16(R5), [V16.S4, V17.S4, V18.S4, V19.S4] // keepMean, takeMean, keepSquare, takeSquare
+	VLD3R   (R5), [V20.S4, V21.S4, V22.S4]           // epsilon, keepWeight, rate
+
+loop:
+	VLD1   (R0), [V0.S4]
+	VLD1.P 16(R1), [V1.S4]
+	VLD1   (R2), [V2.S4]
+	VLD1   (R3), [V3.S4]
+	TIMES(2, 2, 16)
+	VFMLA  V1.S4, V17.S4, V2.S4
+	VST1.P [V2.S4], 16(R2)
+	TIMES(1, 1, 1)
+	TIMES(3, 3, 18)
+	VFMLA  V1.S4, V19.S4, V3.S4
+	VST1.P [V3.S4], 16(R3)
+	ROOT(3, 3)
+	PLUS(3, 3, 20)
+	OVER(2, 2, 3)
+	TIMES(0, 0, 21)
+	VFMLS  V2.S4, V22.S4, V0.S4
+	VST1.P [V0.S4], 16(R0)
+	SUB    $4, R4
+	CBNZ   R4, loop
+	RET

@@ -1,6 +1,6 @@
-// Package dense multiplies and inverts row-major float32 matrices on vector
-// instructions chosen at run time. No result depends on the number of threads.
-// A shape that does not fit is a programming mistake and panics.
+// Package dense multiplies and inverts row-major float32 matrices, and updates
+// weights, on vector instructions chosen at run time. No result depends on the
+// number of threads. A shape that does not fit is a programming mistake and panics.
 package dense
 
 // A Matrix holds element (i, j) at Data[i*Stride+j].

@@ -77,7 +77,7 @@ func checkProduct(t rapid.TB, rng *rand.Rand, rows, depth, cols int, transA, tra
 	twin.copyFrom(c)
 
 	Mul(c, -0.75, a, transA, b, transB, beta)
-	defer use(&supported[len(supported)-1])()
+	defer use(&portable)()
 	MulSerial(twin, -0.75, a, transA, b, transB, beta)
 
 	if !mat.EqualApprox(wide(c, false), &want, 1e-4) {

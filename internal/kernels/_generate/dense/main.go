@@ -29,6 +29,8 @@ func main() {
 		for vectors := 1; vectors <= set.vectors; vectors++ {
 			set.tile(vectors)
 		}
+		set.addProduct()
+		set.adamW()
 	}
 	transpose()
 	Generate()
