@@ -16,6 +16,8 @@ var (
 	// ErrUnfinished is returned when the service gave up on a reply, as Ollama
 	// does when a model repeats itself. The Reply holds what was said.
 	ErrUnfinished = errors.New("the model did not finish its reply")
+	// ErrThinking is returned when thinking used up MaxTokens before the answer.
+	ErrThinking = errors.New("the model used up its reply on thinking")
 )
 
 // A Chat answers one conversation at a time. It is safe for concurrent use.
@@ -27,13 +29,20 @@ type Chat interface {
 	Chat(ctx context.Context, req Request) (Reply, error)
 }
 
-// Identity returns what tells a model from any other: its name or, where the
-// Chat has an Identity method, that method's account of its address and weights too.
-func Identity(chat Chat) string {
-	if known, ok := chat.(interface{ Identity() string }); ok {
-		return known.Identity()
+// Traits are what wrappers need to know about a model.
+type Traits struct {
+	// Identity tells models apart by name, address and weights, as far as they are known.
+	Identity string
+	// Serial reports that the server answers one call at a time, so that more would only wait there.
+	Serial bool
+}
+
+// TraitsOf asks a Chat that has a Traits method. Any other is known by its name.
+func TraitsOf(chat Chat) Traits {
+	if known, ok := chat.(interface{ Traits() Traits }); ok {
+		return known.Traits()
 	}
-	return chat.Name()
+	return Traits{Identity: chat.Name()}
 }
 
 // Roles of a Message.
@@ -75,6 +84,8 @@ type ToolCall struct {
 	ID        string          `json:"id,omitempty"`
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
+	// Extra is data that the service wants back with the call, such as Gemini's thought signature.
+	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
 // A Reply is what the model said and what that took.

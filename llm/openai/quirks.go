@@ -1,0 +1,50 @@
+package openai
+
+import (
+	"strings"
+
+	"github.com/turnout-router/turnout/llm"
+)
+
+// A quirk is a set of things that a server refuses in a request.
+type quirk uint32
+
+const (
+	// noTemperature and noMaxTokens are true of OpenAI's reasoning models.
+	noTemperature quirk = 1 << iota
+	noMaxTokens
+	// noStrict is for a server that lacks strict mode, or a schema past that mode's limits.
+	noStrict
+	noSchema
+	// noEmptyParameters is Gemini's refusal of an object without properties.
+	noEmptyParameters
+)
+
+// diagnose returns the quirk, not yet known, that a refusal's message points to, or 0.
+func diagnose(message string, req llm.Request, known quirk) quirk {
+	message = strings.ToLower(message)
+	mentions := func(words ...string) bool {
+		for _, word := range words {
+			if strings.Contains(message, word) {
+				return true
+			}
+		}
+		return false
+	}
+	schema := req.Schema != nil && mentions("schema", "response_format", "strict")
+	for _, sign := range []struct {
+		quirk
+		seen bool
+	}{
+		{noTemperature, mentions("temperature")},
+		{noMaxTokens, mentions("max_tokens") && mentions("max_completion_tokens", "unsupported", "unknown")},
+		{noStrict, schema},
+		{noSchema, schema},
+		{noEmptyParameters, len(req.Tools) > 0 && mentions("non-empty")},
+	} {
+		if sign.seen && known&sign.quirk == 0 {
+			return sign.quirk
+		}
+	}
+	return 0
+}
