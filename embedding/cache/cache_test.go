@@ -129,7 +129,7 @@ func execute(t tester, statement string) func(*Cache) {
 func TestConformance(t *testing.T) {
 	c, err := Open(t.TempDir())
 	check(t, err)
-	defer c.Close()
+	defer func() { check(t, c.Close()) }()
 	c.Warn = func(err error) { t.Error(err) }
 	embeddingtest.Run(t, c.Wrap(newTrigrams()))
 }
@@ -172,7 +172,7 @@ func TestTwoModelsUnderOneNameAreToldApart(t *testing.T) {
 	first.embedded.Store(0)
 	c, err := Open(dir)
 	check(t, err)
-	defer c.Close()
+	defer func() { check(t, c.Close()) }()
 	if _, err = c.Wrap(first).Embed(t.Context(), requests(5)); err != nil || first.embedded.Load() != 1 {
 		t.Errorf("after a change in rounding %d texts were embedded (error %v)", first.embedded.Load(), err)
 	}
@@ -182,7 +182,7 @@ func TestFilesArePrivateAndHoldNoText(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "cache")
 	c, err := Open(dir)
 	check(t, err)
-	defer c.Close()
+	defer func() { check(t, c.Close()) }()
 	_, err = c.Wrap(newTrigrams()).Embed(t.Context(), requests(10))
 	check(t, err)
 	files, _ := filepath.Glob(filepath.Join(dir, "*"))

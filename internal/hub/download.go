@@ -91,6 +91,9 @@ func (d *download) receive(ctx context.Context) error {
 	stall := time.AfterFunc(d.hub.stallTimeout, func() { cancel(fmt.Errorf("no data for %v", d.hub.stallTimeout)) })
 	defer stall.Stop()
 	response, err := d.hub.send(ctx, http.MethodGet, d.file.commit, d.file.name, d.done)
+	if isMissing(err) { // the hub has just vouched for the file, so its storage is blocked or failing
+		return transferError{err}
+	}
 	if err != nil {
 		return err
 	}

@@ -257,6 +257,8 @@ func TestFailuresNameTheWayOut(t *testing.T) {
 	if left, _ := os.ReadDir(f.client.root); len(left) > 0 {
 		t.Errorf("wrong names left %v in the cache", left)
 	}
+	f.cdnFault = refuse("", http.StatusForbidden)
+	f.fail(repo, "check the network")
 	f.cdn.Close()
 	f.fail(repo, "check the network")
 	f.client.root = f.store().blob(tagOf(pooling)) // a file: unlike a mode, that stops root too

@@ -100,7 +100,7 @@ func TestPublicDataMatchesReference(t *testing.T) {
 	}
 }
 
-// exhaustive widens the comparisons to every code point and every model.
+// TURNOUT_TEST_EXHAUSTIVE=1 widens the comparisons to every code point and every model.
 var exhaustive = os.Getenv("TURNOUT_TEST_EXHAUSTIVE") != ""
 
 func referenceModels() []string {

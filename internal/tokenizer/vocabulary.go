@@ -6,11 +6,8 @@ import (
 	"math/bits"
 )
 
-// maxIDs bounds ids and entries, so that an entry's number leaves room in a slot.
-const (
-	entryBits = 22
-	maxIDs    = 1<<entryBits - 1
-)
+// maxIDs bounds ids and entries. It is also the mask of an entry's number in a slot.
+const maxIDs = 1<<22 - 1
 
 // A vocabulary is a hash table over pieces laid end to end. It builds several
 // times faster than a map, in a fraction of the memory, and holds no pointers.
