@@ -27,6 +27,9 @@ var active = supported()[0]
 // Path names the instruction set in use.
 func Path() string { return string(active) }
 
+// Pause tells the processor that the caller is spinning, so that a sibling thread gets the core.
+func Pause() { pause() }
+
 // whole rounds n down to a multiple of Lanes.
 func whole(n int) int { return n &^ (Lanes - 1) }
 

@@ -24,10 +24,11 @@ func rescalePortable(alpha float32, x []float32) {
 	}
 }
 
-func productPortable(dst, a, b []float32) {
+func productPortable(dst, a, b []float32) (lo, hi float32) {
 	for i := range dst {
 		dst[i] = a[i] * b[i]
 	}
+	return boundsPortable(dst)
 }
 
 func boundsPortable(x []float32) (lo, hi float32) {
@@ -80,9 +81,9 @@ func addRowsPortable(dst []float32, table []int8, stride int, rows []int32, weig
 }
 
 // roundPortable sets dst to x·inverse, rounded to even, plus zero, held to a byte's range.
-func roundPortable(dst []uint8, x []float32, inverse float32, zero int) {
+func roundPortable(dst []uint8, x []float32, inverse float32, zero int32) {
 	for i, v := range x {
-		dst[i] = uint8(min(max(int(math.RoundToEven(float64(v*inverse)))+zero, 0), math.MaxUint8))
+		dst[i] = uint8(min(max(int32(math.RoundToEven(float64(v*inverse)))+zero, 0), math.MaxUint8))
 	}
 }
 
@@ -135,3 +136,5 @@ func attendPortable(dst []float32, rowStride int, q, k, v []float32, panels, pan
 		}
 	}
 }
+
+func pausePortable() {}

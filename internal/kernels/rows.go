@@ -33,12 +33,16 @@ func (r *Rows) Reset(n, cols int) {
 // Set quantises x as row i. Its range is widened to hold zero, which stays exact.
 func (r *Rows) Set(i int, x []float32) {
 	lo, hi := extremes(x)
+	r.setWithin(i, x, lo, hi)
+}
+
+func (r *Rows) setWithin(i int, x []float32, lo, hi float32) {
 	lo, hi = min(lo, 0), max(hi, 0)
 	scale := max((hi-lo)/math.MaxUint8, tiniest)
 	inverse := 1 / scale
-	zero := int(float32(-lo*inverse)+0.5) - signedShift()
+	zero := int32(float32(-lo*inverse)+0.5) - signedShift()
 	roundAll(r.values[i*r.depth:][:r.depth], x, inverse, zero)
-	r.ranges[i] = rowRange{scale, int32(-zero)}
+	r.ranges[i] = rowRange{scale, -zero}
 }
 
 // SetScaled quantises x·factors as row i, using scratch.
@@ -46,20 +50,20 @@ func (r *Rows) Set(i int, x []float32) {
 func (r *Rows) SetScaled(i int, x, factors, scratch []float32) {
 	needWhole(len(x))
 	scratch = scratch[:len(x)]
-	product(scratch, x, factors[:len(x)])
-	r.Set(i, scratch)
+	lo, hi := product(scratch, x, factors[:len(x)])
+	r.setWithin(i, scratch, lo, hi)
 }
 
 // signedShift is what the path takes from every activation:
 // NEON multiplies signed bytes, the others unsigned ones.
-func signedShift() int {
+func signedShift() int32 {
 	if active == neon {
 		return 128
 	}
 	return 0
 }
 
-func roundAll(dst []uint8, x []float32, inverse float32, zero int) {
+func roundAll(dst []uint8, x []float32, inverse float32, zero int32) {
 	dst, n := dst[:len(x)], whole(len(x))
 	round(dst, x[:n], inverse, zero)
 	if n < len(x) {
