@@ -13,10 +13,10 @@ import (
 // laid end to end with no padding. Passes are reused for their buffers.
 type pass struct {
 	*Encoder
-	crew   crew
-	texts  []Tokens
-	tokens int
-	out    []float32
+	hasCrew bool
+	texts   []Tokens
+	tokens  int
+	out     []float32
 
 	// The network never needs more than two values of the hidden width at once:
 	// the residual stream and the branch that is added to it.
@@ -71,13 +71,21 @@ func (e *Encoder) runPass(out []float32, texts []Tokens, shared bool) {
 	p.scratchLength = max(kernels.AttentionScratch(longest, c.HeadSize()), c.Hidden, c.Intermediate)
 	resize(&p.scratch, p.scratchLength*maxCrew)
 
-	p.crew.begin(p, shared)
+	p.hasCrew = theCrew.begin(shared)
 	defer func() {
-		p.crew.end()
+		theCrew.end(p.hasCrew)
 		p.Encoder, p.texts, p.out, p.layer = nil, nil, nil, nil
 		passes.Put(p)
 	}()
 	bert.Forward(p, &e.params.Network)
+}
+
+func (p *pass) share(s step, size int) {
+	if p.hasCrew {
+		theCrew.share(p, s, size)
+	} else {
+		s(p, 0, 0, size)
+	}
 }
 
 func (v *value) reset(rows, width int) {
@@ -127,7 +135,7 @@ func (p *pass) Attention(x *value, qkv *Linear) *value {
 	// Attention reads up to a block of tokens past the end.
 	resize(&p.qkv, len(qkv.Bias)*p.tokens+kernels.Lanes*kernels.Lanes)
 	p.project(x, qkv, product{dst: p.qkv, rowStride: kernels.Lanes, panelStride: stride})
-	p.crew.share((*pass).attendHeads, p.params.Config.Heads)
+	p.share((*pass).attendHeads, p.params.Config.Heads)
 	return &p.branch
 }
 
@@ -163,9 +171,9 @@ func (p *pass) settledRow(v *value, i int) []float32 {
 func (p *pass) project(x *value, l *Linear, target product) {
 	p.source, p.layer, p.target = x, l, target
 	p.input.Reset(p.tokens, x.width)
-	p.crew.share((*pass).quantizeRows, p.tokens)
+	p.share((*pass).quantizeRows, p.tokens)
 	x.norm = nil
-	p.crew.share((*pass).multiplyGroups, (len(l.Bias)+kernels.GroupRows-1)/kernels.GroupRows)
+	p.share((*pass).multiplyGroups, (len(l.Bias)+kernels.GroupRows-1)/kernels.GroupRows)
 }
 
 func (p *pass) quantizeRows(member, lo, hi int) {
