@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/turnout-router/turnout/embedding"
+	"github.com/turnout-router/turnout/embedding/encoder/bert"
 	"github.com/turnout-router/turnout/internal/parallel"
 )
 
@@ -33,7 +34,9 @@ func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.
 	apart := batches - batches%runtime.GOMAXPROCS(0)
 	run := func(b int, shared bool) {
 		if ctx.Err() == nil {
-			e.runPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]], shared)
+			p := e.startPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]], shared)
+			defer p.finish()
+			bert.Forward(p, &e.params.Network)
 		}
 	}
 	parallel.For(apart, func(b int) { run(b, false) })

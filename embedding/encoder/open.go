@@ -2,6 +2,7 @@ package encoder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -77,10 +78,27 @@ func readTextSettings(dir, name string) (p Parameters, t *tokenizer.Tokenizer, e
 // WithWeights returns an encoder with e's name and tokenizer and other weights,
 // such as tuned ones from bert.ReadWeights. It keeps no reference to them.
 func (e *Encoder) WithWeights(w *bert.Weights) (*Encoder, error) {
-	p := quantize(w)
-	p.Prefix, p.Lowercase, p.TokenizerJSON = e.params.Prefix, e.params.Lowercase, e.params.TokenizerJSON
-	if err := p.validate(e.tokenizer); err != nil {
+	if err := checkTokenizer(e.tokenizer, w.Config); err != nil {
 		return nil, fmt.Errorf("encoder %s: %w", e.name, err)
 	}
-	return newEncoder(e.name, p.digest(), p, e.tokenizer), nil
+	p := quantizeTables(w)
+	p.Prefix, p.Lowercase, p.TokenizerJSON = e.params.Prefix, e.params.Lowercase, e.params.TokenizerJSON
+	built := newEncoder(e.name, "", p, e.tokenizer)
+	built.quantizeLayers(w)
+	if err := built.params.validate(); err != nil {
+		return nil, fmt.Errorf("encoder %s: %w", e.name, err)
+	}
+	built.digest = built.params.digest()
+	return built, nil
+}
+
+// checkTokenizer makes sure that every text gives tokens that the network can read.
+func checkTokenizer(t *tokenizer.Tokenizer, c bert.Config) error {
+	if t.Size() > c.Vocabulary {
+		return fmt.Errorf("the tokenizer has %d tokens and the network only %d", t.Size(), c.Vocabulary)
+	}
+	if special, _ := t.Encode("", c.MaxTokens); len(special) == 0 || len(special) >= c.MaxTokens {
+		return errors.New("the tokenizer adds no special tokens, or so many that no text fits")
+	}
+	return nil
 }

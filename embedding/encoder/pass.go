@@ -56,8 +56,8 @@ type product struct {
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
 
-// runPass writes the texts' vectors to out, with the help of idle threads if shared is set.
-func (e *Encoder) runPass(out []float32, texts []Tokens, shared bool) {
+// startPass readies a pass that adds the texts' vectors to out, with the help of idle threads if shared is set.
+func (e *Encoder) startPass(out []float32, texts []Tokens, shared bool) *pass {
 	p := passes.Get().(*pass)
 	p.Encoder, p.texts, p.out, p.tokens = e, texts, out, 0
 	longest := 0
@@ -72,12 +72,13 @@ func (e *Encoder) runPass(out []float32, texts []Tokens, shared bool) {
 	resize(&p.scratch, p.scratchLength*maxCrew)
 
 	p.hasCrew = theCrew.begin(shared)
-	defer func() {
-		theCrew.end(p.hasCrew)
-		p.Encoder, p.texts, p.out, p.layer = nil, nil, nil, nil
-		passes.Put(p)
-	}()
-	bert.Forward(p, &e.params.Network)
+	return p
+}
+
+func (p *pass) finish() {
+	theCrew.end(p.hasCrew)
+	p.Encoder, p.texts, p.out, p.layer = nil, nil, nil, nil
+	passes.Put(p)
 }
 
 func (p *pass) share(s step, size int) {

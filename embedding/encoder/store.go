@@ -126,7 +126,7 @@ func load(set tensors.Set) (*Encoder, error) {
 	if err := cmp.Or(failures[:]...); err != nil {
 		return nil, err
 	}
-	if err := p.validate(t); err != nil {
+	if err := cmp.Or(checkTokenizer(t, p.Config), p.validate()); err != nil {
 		return nil, err
 	}
 	return newEncoder(s.Name, s.Digest, p, t), nil
@@ -149,10 +149,7 @@ func loadSettings(set tensors.Set) (s settings, err error) {
 func (p *Parameters) loadNetwork(set tensors.Set) (err error) {
 	p.EmbeddingNorm = new(bert.Norm)
 	for range p.Config.Layers {
-		p.Layers = append(p.Layers, bert.Layer[*Linear]{
-			QKV: new(Linear), AttentionOut: new(Linear), AttentionNorm: new(bert.Norm),
-			Up: new(Linear), Down: new(Linear), OutputNorm: new(bert.Norm),
-		})
+		p.Layers = append(p.Layers, emptyLayer(new(bert.Norm), new(bert.Norm)))
 	}
 	p.Tokens, err = tensors.Get[int8](set, "tokens.values", p.Config.Vocabulary, p.Config.Hidden)
 	p.visit(visitor{
@@ -173,15 +170,9 @@ func (p *Parameters) loadNetwork(set tensors.Set) (err error) {
 	return err
 }
 
-// validate makes sure that no text can make the network read out of bounds.
-func (p *Parameters) validate(t *tokenizer.Tokenizer) (err error) {
+// validate checks that every array has the size that Config gives it and is finite.
+func (p *Parameters) validate() (err error) {
 	c := p.Config
-	if t.Size() > c.Vocabulary {
-		return fmt.Errorf("the tokenizer has %d tokens and the network only %d", t.Size(), c.Vocabulary)
-	}
-	if special, _ := t.Encode("", c.MaxTokens); len(special) == 0 || len(special) >= c.MaxTokens {
-		return errors.New("the tokenizer adds no special tokens, or so many that no text fits")
-	}
 	if len(p.Tokens) != c.Vocabulary*c.Hidden || len(p.Layers) != c.Layers {
 		return errors.New("the weights do not fit the network's shape")
 	}

@@ -3,8 +3,10 @@ package kernels
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
+	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/internal/tensors"
 )
 
@@ -30,18 +32,26 @@ type Matrix struct {
 	sums []int32
 }
 
-// Quantize rounds the row-major weights w.
+// Quantize rounds the row-major weights w, on all threads.
 func Quantize(w []float32, rows, cols int) *Matrix {
+	return QuantizeScaled(w, rows, cols, slices.Repeat([]float32{1}, cols))
+}
+
+// QuantizeScaled is Quantize with each column first multiplied by its factor.
+func QuantizeScaled(w []float32, rows, cols int, factors []float32) *Matrix {
 	depth := padded(cols)
 	m := &Matrix{rows: rows, cols: cols, values: make([]int8, padded(rows)*depth), scales: make([]float32, padded(rows))}
-	row, rounded := make([]float32, depth), make([]int8, depth)
-	for r := range rows {
-		copy(row, w[r*cols:][:cols])
-		m.scales[r] = quantizeWeights(rounded, row)
-		for c := 0; c < depth; c += quad {
-			*(*[quad]int8)(m.values[m.index(r, c):]) = [quad]int8(rounded[c:])
+	parallel.Chunks(rows, GroupRows, func(lo, hi int) {
+		row, rounded := make([]float32, depth), make([]int8, depth)
+		for r := lo; r < hi; r++ {
+			Product(row, w[r*cols:][:cols], factors)
+			m.scales[r] = quantizeWeights(rounded, row)
+			first := m.index(r, 0)
+			for c := 0; c < depth; c += quad {
+				*(*[quad]int8)(m.values[first+c*Lanes:]) = [quad]int8(rounded[c:])
+			}
 		}
-	}
+	})
 	m.sumRows()
 	return m
 }

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"unsafe"
@@ -91,7 +92,11 @@ func roundSigned(dst []int8, x []float32, scale float32) {
 	bytes := unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst))[:len(x)]
 	zero := 128 - signedShift()
 	roundAll(bytes, x, 1/scale, zero)
+	// Taking 128 from a byte flips its top bit, which can be done eight at a time.
+	for ; len(bytes) >= 8; bytes = bytes[8:] {
+		binary.LittleEndian.PutUint64(bytes, binary.LittleEndian.Uint64(bytes)^uint64(zero)*0x0101010101010101)
+	}
 	for i := range bytes {
-		bytes[i] -= uint8(zero)
+		bytes[i] ^= uint8(zero)
 	}
 }

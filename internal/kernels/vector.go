@@ -22,6 +22,13 @@ func Scale(alpha float32, x []float32) {
 	rescalePortable(alpha, x[n:])
 }
 
+// Product sets the first len(a) values of dst to a∘b.
+func Product(dst, a, b []float32) {
+	dst, b, n := dst[:len(a)], b[:len(a)], whole(len(a))
+	product(dst[:n], a, b)
+	productPortable(dst[n:], a[n:], b[n:])
+}
+
 // Max returns the largest value of x, or -Inf if there is none.
 func Max(x []float32) float32 {
 	_, hi := extremes(x)

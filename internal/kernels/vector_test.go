@@ -39,6 +39,7 @@ func TestAnyLengthMatchesTwin(t *testing.T) {
 		"Dot":       Dot,
 		"Max":       func(x, _ []float32) float32 { return Max(x) },
 		"Axpy":      func(x, y []float32) float32 { Axpy(-0.7, y, x); return 0 },
+		"Product":   func(x, y []float32) float32 { Product(x, x, y); return 0 },
 		"Exp":       func(x, _ []float32) float32 { Exp(x, 3, 1); return 0 },
 		"Softmax":   func(x, _ []float32) float32 { Softmax(x); return 0 },
 		"Normalize": func(x, _ []float32) float32 { Normalize(x); return 0 },
