@@ -1,0 +1,292 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A layout says where a table keeps what.
+type layout struct {
+	// start is the index of the first row of data.
+	start int
+	// header is nil for a table without one.
+	header  []string
+	columns []*column
+	text    *column
+	// label is empty without labels. The cells of several columns are joined by "_",
+	// unless oneHot says that each is an intent's column of 0 and 1.
+	label  []*column
+	oneHot bool
+	id     int
+	mined  bool
+	notes  []string
+}
+
+// labelsInHeader is the --label-column of a table with a column of examples for each intent.
+const labelsInHeader = "header"
+
+var errNoRows = errors.New("there are no rows; a data file needs a text and a label column")
+
+// findLayout finds the header and the columns of a table from its rows, none of them blank.
+func findLayout(t *table, rows []row, opts Options, needLabel bool) (*layout, error) {
+	if t.header != nil {
+		return chooseColumns(t.header, rows, opts, needLabel)
+	}
+	if len(rows) == 0 {
+		return nil, errNoRows
+	}
+	at := namedHeader(rows, opts)
+	if at < 0 {
+		at = max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
+		l, err := chooseColumns(nil, rows[at:], opts, needLabel)
+		if err != nil {
+			if titled, headerErr := underHeader(rows, at, opts, needLabel); headerErr == nil && titled.oneHot {
+				return titled, nil
+			}
+			return nil, err
+		}
+		label := -1
+		if len(l.label) > 0 {
+			label = l.label[0].index
+		}
+		header, sure := isUnknownHeader(rows[at], rows[at+1:], l.text.index, label)
+		if !sure && opts.TextColumn == "" && opts.LabelColumn == "" {
+			return nil, errorAt(rows[at].line, "%s could be a header or an example; for a header pass --text-column %s, for an example --text-column %d",
+				quoted(rows[at].cells...), quoted(rows[at].cell(l.text.index)), l.text.index+1)
+		}
+		if !header || !sure {
+			return l, nil
+		}
+	}
+	return underHeader(rows, at, opts, needLabel)
+}
+
+func underHeader(rows []row, at int, opts Options, needLabel bool) (*layout, error) {
+	l, err := chooseColumns(rows[at].cells, rows[at+1:], opts, needLabel)
+	if err != nil {
+		return nil, err
+	}
+	l.start = at + 1
+	if at > 0 {
+		l.notes = append(l.notes, fmt.Sprintf("skipped %s above the header (%s)", counted(at, "line"), quoted(trim(strings.Join(rows[0].cells, " ")))))
+	}
+	return l, nil
+}
+
+// chooseColumns goes by the flags, then by names, and last by what the cells look like.
+func chooseColumns(header []string, rows []row, opts Options, needLabel bool) (*layout, error) {
+	l := &layout{header: header, columns: describe(header, rows), id: -1}
+	if ids, _ := bestNamed(keep(l.columns, func(c *column) bool { return idNames.has(c.name) }), idNames.rank); len(ids) > 0 {
+		l.id = ids[0].index
+	}
+	if named := l.named("id"); named != nil {
+		l.id = named.index
+	}
+	l.mined = l.named(MinedColumn) != nil || l.named("guess") != nil && l.named("why") != nil
+
+	var err error
+	if opts.TextColumn != "" {
+		if l.text, err = l.flagged("--text-column", opts.TextColumn); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.findNamedLabel(rows, opts.LabelColumn); err != nil {
+		return nil, err
+	}
+	if slices.Contains(l.label, l.text) {
+		return nil, errors.New("--text-column and --label-column name the same column")
+	}
+	if err := l.findText(rows); err != nil {
+		return nil, err
+	}
+	if l.label == nil && (needLabel || header == nil) {
+		if err := l.guessLabel(); err != nil && needLabel {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *layout) free() []*column {
+	return keep(l.columns, func(c *column) bool { return c != l.text && !slices.Contains(l.label, c) })
+}
+
+func (l *layout) named(name string) *column {
+	same := keep(l.columns, func(c *column) bool { return sameName(c.name, name) })
+	if same = prefer(same, func(c *column) bool { return c.name == name }); len(same) == 0 {
+		return nil
+	}
+	return same[0]
+}
+
+func (l *layout) flagged(flag, value string) (*column, error) {
+	if n, err := strconv.Atoi(value); err == nil && n >= 1 && n <= len(l.columns) {
+		return l.columns[n-1], nil
+	}
+	if c := l.named(value); c != nil {
+		return c, nil
+	}
+	if l.header == nil {
+		return nil, fmt.Errorf("%s %q is not in any header; give a name from the header, or a number from 1 to %d", flag, value, len(l.columns))
+	}
+	return nil, fmt.Errorf("%s %q is not a column; the columns are %s", flag, value, listed(l.columns))
+}
+
+func (l *layout) findNamedLabel(rows []row, flag string) error {
+	if flag != "" {
+		parts := []string{flag}
+		if l.named(flag) == nil {
+			parts = strings.Split(flag, "+")
+		}
+		for _, part := range parts {
+			c, err := l.flagged("--label-column", part)
+			if err != nil {
+				return err
+			}
+			l.label = append(l.label, c)
+		}
+		return nil
+	}
+	best, others := bestNamed(l.free(), labelNames.rank)
+	if len(best) == 0 || len(l.bitColumns()) > 1 && slices.Contains(l.bitColumns(), best[0]) && !labelNames.has(best[0].name) {
+		return nil
+	}
+	if !agree(best, rows) {
+		return fmt.Errorf("the columns %s could each be the label; choose one with --label-column NAME or NUMBER", listed(best))
+	}
+	if scenario := l.named("scenario"); scenario != nil && slices.ContainsFunc(rows, func(r row) bool {
+		return r.cell(best[0].index) != "" && !strings.HasPrefix(r.cell(best[0].index), r.cell(scenario.index))
+	}) {
+		return fmt.Errorf("the label could be %[1]q alone or joined to %[2]q; pass --label-column %[1]s or --label-column %[2]s+%[1]s", best[0], scenario)
+	}
+	l.label = best[:1]
+	if len(others) > 0 {
+		l.notes = append(l.notes, fmt.Sprintf("%s is not used (see --label-column)", listed(others)))
+	}
+	return nil
+}
+
+func agree(columns []*column, rows []row) bool {
+	return !slices.ContainsFunc(columns[1:], func(c *column) bool {
+		return slices.ContainsFunc(rows, func(r row) bool { return r.cell(c.index) != r.cell(columns[0].index) })
+	})
+}
+
+func (l *layout) findText(rows []row) error {
+	if l.text != nil {
+		return nil
+	}
+	best, _ := bestNamed(l.free(), textRank)
+	switch {
+	case len(best) > 0 && !agree(best, rows):
+		return fmt.Errorf("the columns %s could each be the text; choose one with --text-column NAME or NUMBER", listed(best))
+	case len(best) > 0:
+		l.text = best[0]
+		return nil
+	}
+	if l.text = guessText(l.free()); l.text != nil {
+		return nil
+	}
+	hint := ""
+	if len(keep(l.columns, (*column).wordy)) > 1 && l.label == nil {
+		hint = ", or pass --label-column " + labelsInHeader + " if each column holds the examples of one intent"
+	}
+	return fmt.Errorf("cannot tell which of the columns %s holds the text; name it with --text-column%s", listed(l.columns), hint)
+}
+
+func (l *layout) bitColumns() []*column {
+	return keep(l.free(), func(c *column) bool { return c.name != "" && c.filled > 0 && c.bits == c.filled })
+}
+
+func (l *layout) guessLabel() error {
+	worded := keep(l.free(), func(c *column) bool { return c.bits < c.filled && !c.numeric() && c.distinct > 1 })
+	if bits := l.bitColumns(); len(bits) > 1 && guessLabel(worded) == nil {
+		l.label, l.oneHot = bits, true
+		return nil
+	}
+	if c := guessLabel(l.free()); c != nil {
+		l.label = []*column{c}
+		return nil
+	}
+	if len(l.columns) == 1 {
+		return errors.New("there is no label column; each row needs a text and its intent, separated by a comma, a semicolon or a tab (see --label-column)")
+	}
+	return fmt.Errorf("cannot tell which of the columns %s is the label column; name it with --label-column", listed(l.columns))
+}
+
+func (l *layout) textOf(r row) string {
+	if l.mined {
+		return unguard(r.cell(l.text.index))
+	}
+	return r.cell(l.text.index)
+}
+
+func (l *layout) labelOf(r row) string {
+	if len(l.label) == 1 {
+		if l.mined {
+			return unguard(r.cell(l.label[0].index))
+		}
+		return r.cell(l.label[0].index)
+	}
+	var parts []string
+	for _, c := range l.label {
+		if on, _ := parseBit(r.cell(c.index)); l.oneHot && on {
+			parts = append(parts, c.name)
+		} else if !l.oneHot && r.cell(c.index) != "" {
+			parts = append(parts, r.cell(c.index))
+		}
+	}
+	if l.oneHot {
+		return strings.Join(parts, "|")
+	}
+	return strings.Join(parts, "_")
+}
+
+// overflows reports whether a row has more cells than the table has columns,
+// as happens when a text holds a separator and no quotes.
+func (l *layout) overflows(r row) bool {
+	width := len(l.columns)
+	// An unnamed last column may be no more than a separator at the end of each line.
+	for len(r.cells) > len(l.columns) && width > 1 && l.columns[width-1].name == "" && l.header != nil {
+		width--
+	}
+	return len(r.cells) > width && !r.tooLong && !(row{cells: r.cells[width:]}).blank()
+}
+
+// rejoin puts the cells that overflow back into the text. Unless the user named
+// the text column, it does so only where they read as one sentence.
+func (l *layout) rejoin(r row, separator byte, opts Options, isLabel func(string) bool) (row, error) {
+	from := l.text.index
+	to := from + len(r.cells) - len(l.columns) + 1
+	joined := r
+	joined.cells = slices.Concat(r.cells[:from], []string{strings.Join(r.cells[from:to], string(separator))}, r.cells[to:])
+	sentence := !slices.ContainsFunc(r.cells[from+1:to], func(cell string) bool {
+		return !strings.HasPrefix(cell, " ") || isLabel(trim(cell))
+	})
+	if opts.TextColumn != "" || sentence && (l.label == nil || len(l.columns) == 2 || isLabel(l.labelOf(joined))) {
+		return joined, nil
+	}
+	return r, errorAt(r.line, "this row has %d cells but the table has %d columns; put a text that holds %q in double quotes, or pass --text-column %d to read the extra cells as text",
+		len(r.cells), len(l.columns), string(separator), from+1)
+}
+
+// source describes the table before its rows are counted.
+func (l *layout) source(name string, t *table) Source {
+	s := Source{Path: name, Format: t.format, TextColumn: l.text.String(), Mined: l.mined, Notes: slices.Concat(t.notes, l.notes)}
+	var names []string
+	for _, c := range l.label {
+		names = append(names, c.String())
+	}
+	s.LabelColumn = strings.Join(names, "+")
+	if l.oneHot {
+		s.LabelColumn = labelsInHeader
+		s.Notes = append(s.Notes, "each of the columns "+listed(l.label)+" marks one intent")
+	}
+	if l.header == nil {
+		s.Notes = append(s.Notes, "no header")
+	}
+	return s
+}

@@ -1,0 +1,306 @@
+package datasets
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/turnout-router/turnout/internal/limits"
+)
+
+// Options settle what a file leaves in doubt. The zero value suits most files.
+type Options struct {
+	// TextColumn and LabelColumn are a name, or a number that counts from 1. LabelColumn
+	// may also be "a+b", which joins two columns, or "header" for a column of examples per intent.
+	TextColumn, LabelColumn string
+	// Encoding is a name such as "windows-1252". It is UTF-8 if empty; a byte order mark overrides it.
+	Encoding string
+	// Split is the part to read of a file that holds several: "train" if empty, or "test".
+	Split string
+	// Stdin is read for the path "-". It is os.Stdin if nil.
+	Stdin io.Reader
+}
+
+// A Set is labelled examples and the files that they came from.
+type Set struct {
+	Examples []Example
+	Sources  []Source
+}
+
+// A Source says how one file was read.
+type Source struct {
+	Path   string `json:"path"`
+	Format string `json:"format"`
+	// TextColumn and LabelColumn are names, or numbers in a file without a header.
+	TextColumn  string `json:"text_column"`
+	LabelColumn string `json:"label_column,omitempty"`
+	// Rows counts the rows that were read, those out of scope among them.
+	Rows       int `json:"rows"`
+	Intents    int `json:"intents"`
+	OutOfScope int `json:"out_of_scope"`
+	// Mined says that `turnout mine` picked the rows, so they are no random sample of traffic.
+	Mined bool `json:"mined,omitempty"`
+	// Notes tell of everything that was skipped or changed.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// String gives all of it on one line.
+func (s Source) String() string {
+	line := fmt.Sprintf("%s: %s", s.Path, counted(s.Rows, "row"))
+	columns := "text column " + quoted(s.TextColumn)
+	if s.LabelColumn != "" {
+		line += ", " + counted(s.Intents, "intent")
+		columns += ", label column " + quoted(s.LabelColumn)
+	}
+	if s.OutOfScope > 0 {
+		line += fmt.Sprintf(", %d out of scope", s.OutOfScope)
+	}
+	line += fmt.Sprintf(" (%s, %s)", s.Format, columns)
+	if s.Mined {
+		line += "; picked by turnout mine"
+	}
+	return strings.Join(append([]string{line}, s.Notes...), "; ")
+}
+
+// Read reads labelled examples from files and folders in any format of
+// docs/data.md. The path "-" is standard input.
+func Read(opts Options, paths ...string) (*Set, error) {
+	set := new(Set)
+	for _, path := range paths {
+		examples, source, err := readFile(opts, path)
+		if err != nil {
+			return nil, inFile(displayName(path), err)
+		}
+		set.Examples = append(set.Examples, examples...)
+		set.Sources = append(set.Sources, source)
+		if len(set.Examples) > limits.Rows {
+			return nil, inFile(displayName(path), errTooManyRows)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, errors.New("no data file was named")
+	}
+	set.unify()
+	if n := len(IntentNames(set.Examples)); n > limits.Intents {
+		return nil, fmt.Errorf("%s: %d intents are more than the limit of %d; if column %q is not the label, name the right one with --label-column",
+			set.Sources[0].Path, n, limits.Intents, set.Sources[0].LabelColumn)
+	}
+	return set, nil
+}
+
+// unify gives an intent one spelling in all files, and then counts each file's intents.
+func (set *Set) unify() {
+	before := slices.Clone(set.Examples)
+	replaced := unifySpellings(set.Examples)
+	start := 0
+	for i := range set.Sources {
+		source := &set.Sources[i]
+		end := start + source.Rows
+		source.Intents = len(countIntents(set.Examples[start:end]))
+		var from, to []string
+		for _, name := range IntentNames(before[start:end]) {
+			if winner, is := replaced[name]; is {
+				from, to = append(from, name), append(to, winner)
+			}
+		}
+		if from != nil {
+			source.Notes = append(source.Notes, fmt.Sprintf("read %s as %s", quoted(from...), quoted(to...)))
+		}
+		start = end
+	}
+}
+
+func readFile(opts Options, path string) ([]Example, Source, error) {
+	t, file, err := open(path, opts, true)
+	if err != nil {
+		return nil, Source{}, err
+	}
+	defer file.Close()
+	rows, err := collect(t.rows)
+	if err != nil {
+		return nil, Source{}, err
+	}
+	if len(rows) == 0 {
+		return nil, Source{}, errNoRows
+	}
+	if opts.LabelColumn == labelsInHeader && !slices.Contains(rows[0].cells, labelsInHeader) && !slices.Contains(t.header, labelsInHeader) {
+		t, rows = stackColumns(t, rows)
+		opts.TextColumn, opts.LabelColumn = "", ""
+	}
+	l, err := findLayout(t, rows, opts, true)
+	if err != nil {
+		return nil, Source{}, err
+	}
+	source := l.source(displayName(path), t)
+	rows = rows[l.start:]
+	if t.separator != 0 {
+		if err := rejoinRows(rows, l, t.separator, opts, &source); err != nil {
+			return nil, source, err
+		}
+	}
+	if rows, err = keepSplit(rows, l, cmp.Or(opts.Split, "train"), &source); err != nil {
+		return nil, source, err
+	}
+	examples := toExamples(unpackCells(rows, l, &source), l, &source)
+	if len(examples) == 0 {
+		return nil, source, errors.New(strings.Join(append([]string{
+			fmt.Sprintf("no row has both a text in column %q and a label in column %q (see --text-column and --label-column)", source.TextColumn, source.LabelColumn),
+		}, source.Notes...), "; "))
+	}
+	return examples, source, nil
+}
+
+func toExamples(rows []row, l *layout, source *Source) []Example {
+	examples := make([]Example, 0, len(rows))
+	labels := labelCache{}
+	var long, unlabelled, blank, headers tally
+	for _, r := range rows {
+		text := l.textOf(r)
+		intents, labelled := labels.parse(l.labelOf(r))
+		switch {
+		case r.tooLong || len(text) > limits.TextBytes:
+			long.add(r.line)
+		case l.start > 0 && sameCells(r, l.header):
+			headers.add(r.line)
+		case text == "":
+			blank.add(r.line)
+		case !labelled:
+			unlabelled.add(r.line)
+		default:
+			examples = append(examples, Example{Text: text, Intents: intents, File: cmp.Or(r.file, source.Path), Line: r.line})
+			if len(intents) == 0 {
+				source.OutOfScope++
+			}
+		}
+	}
+	source.Rows = len(examples)
+	source.Notes = unlabelled.note(source.Notes, "skipped %s with no label")
+	source.Notes = blank.note(source.Notes, "skipped %s with no text")
+	source.Notes = long.note(source.Notes, fmt.Sprintf("skipped %%s past the size limit of %d KB for a text", limits.TextBytes>>10))
+	source.Notes = headers.note(source.Notes, "skipped %s repeating the header")
+	return examples
+}
+
+// rejoinRows mends the rows of a file that was typed without quotes.
+func rejoinRows(rows []row, l *layout, separator byte, opts Options, source *Source) (err error) {
+	if !slices.ContainsFunc(rows, l.overflows) {
+		return nil
+	}
+	isLabel := l.labelsOf(rows)
+	var mended tally
+	for i, r := range rows {
+		if l.overflows(r) {
+			if rows[i], err = l.rejoin(r, separator, opts, isLabel); err != nil {
+				return err
+			}
+			mended.add(r.line)
+		}
+	}
+	source.Notes = mended.note(source.Notes, "read an unquoted separator as part of the text in %s")
+	return nil
+}
+
+// labelsOf returns a test for the labels of the well-formed rows.
+func (l *layout) labelsOf(rows []row) func(string) bool {
+	labels := map[string]bool{}
+	for _, r := range rows {
+		if !l.overflows(r) {
+			labels[l.labelOf(r)] = true
+		}
+	}
+	return func(label string) bool { return label != "" && labels[label] }
+}
+
+// keepSplit leaves out the other splits of a table that has a column for them.
+func keepSplit(rows []row, l *layout, wanted string, source *Source) ([]row, error) {
+	for _, c := range l.free() {
+		if c.distinct > 12 || c.numeric() {
+			continue
+		}
+		splits, counts := map[string]string{}, map[string]int{}
+		for _, r := range rows {
+			value := r.cell(c.index)
+			if _, seen := splits[value]; !seen {
+				splits[value] = splitOf(value)
+			}
+			if value != "" {
+				counts[splits[value]]++
+			}
+		}
+		// Under any other name, a column must hold nothing but splits.
+		if !splitNames.has(c.name) && (counts[""] > 0 || counts["train"] == 0) {
+			continue
+		}
+		if counts[""] = 0; len(rows) == counts["train"]+counts["test"]+counts["validation"] && len(counts) == 2 {
+			continue // the file is one split, and the user chose it
+		}
+		delete(counts, "")
+		if len(counts) == 0 {
+			continue
+		}
+		kept := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return cmp.Or(splits[r.cell(c.index)], "train") != wanted })
+		if len(kept) == 0 {
+			return nil, fmt.Errorf("column %q holds the splits %s but no %q rows; save the rows to use as a file of their own",
+				c, quoted(slices.Sorted(maps.Keys(counts))...), wanted)
+		}
+		if len(kept) < len(rows) {
+			source.Notes = append(source.Notes, fmt.Sprintf("read the %s split and left out %s of other splits", wanted, counted(len(rows)-len(kept), "row")))
+		}
+		return kept, nil
+	}
+	return rows, nil
+}
+
+// unpackCells makes a row of each example in a table that has one row per intent.
+func unpackCells(rows []row, l *layout, source *Source) []row {
+	if len(l.label) != 1 || l.label[0].distinct < l.label[0].filled || !isExamplesKey(l.text.name) || !strings.HasSuffix(nameKey(l.text.name), "s") {
+		return rows
+	}
+	for _, separator := range []string{"\n", "|", ";"} {
+		packed := 0
+		for _, r := range rows {
+			if strings.Contains(l.textOf(r), separator) {
+				packed++
+			}
+		}
+		if 2*packed < len(rows) {
+			continue
+		}
+		var unpacked []row
+		for _, r := range rows {
+			for text := range strings.SplitSeq(strings.Trim(l.textOf(r), separator), separator) {
+				one := r
+				one.cells = slices.Concat(r.cells, make([]string, max(0, l.text.index+1-len(r.cells))))
+				one.cells[l.text.index] = text
+				if unpacked = append(unpacked, one); len(unpacked) > limits.Rows {
+					return unpacked
+				}
+			}
+		}
+		source.Notes = append(source.Notes, fmt.Sprintf("cut each cell into examples at %q", separator))
+		return unpacked
+	}
+	return rows
+}
+
+// stackColumns reads a table whose header names the intents, their examples running down each column.
+func stackColumns(t *table, rows []row) (*table, []row) {
+	header := row{cells: t.header}
+	if t.header == nil {
+		at := max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
+		header, rows = rows[at], rows[at+1:]
+	}
+	var stacked []row
+	for _, r := range rows {
+		for i := range r.cells {
+			if r.cell(i) != "" && len(stacked) <= limits.Rows {
+				stacked = append(stacked, row{cells: []string{r.cell(i), header.cell(i)}, line: r.line, tooLong: r.tooLong})
+			}
+		}
+	}
+	return textAndLabel(t.format+" with a column per intent", nil), stacked
+}
