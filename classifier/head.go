@@ -1,0 +1,196 @@
+package classifier
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/parallel"
+	"github.com/turnout-router/turnout/internal/tensors"
+)
+
+// A Head scores every intent. Each way of fitting fills in its own parts of one sum:
+//
+//	Bias + vector·Dense + ngrams·Ngrams + exp(Gamma·(cosines to Landmarks − 1))·Dual
+type Head struct {
+	Bias                []float32
+	Dense, Ngrams, Dual *Table
+	Gamma               float32
+	// Landmarks are training vectors. The first InScope of them have an intent.
+	Landmarks *kernels.Matrix
+	InScope   int
+	// Rows gives each landmark's row in the Data. It is not stored.
+	Rows []int
+}
+
+// Scores is a head's reading of one input.
+type Scores struct {
+	Values []float32
+	// Familiarity is the cosine to the nearest in-scope landmark or, for a head
+	// with no landmarks, the share of the n-grams' weight that training saw.
+	Familiarity float32
+}
+
+// scoreBlock inputs share one pass over the landmarks.
+const scoreBlock = 12
+
+var scratches = sync.Pool{New: func() any { return new([]float32) }}
+
+// Score scores the inputs on all threads. A result does not depend on the other inputs.
+func (h *Head) Score(inputs []Input) []Scores {
+	scores := make([]Scores, len(inputs))
+	parallel.Chunks(len(inputs), scoreBlock, func(lo, hi int) {
+		h.withCosines(inputs[lo:hi], func(i int, cosines, scratch []float32) {
+			scores[lo+i] = h.score(inputs[lo+i], cosines, scratch)
+		})
+	})
+	return scores
+}
+
+func (h *Head) score(in Input, cosines, scratch []float32) Scores {
+	s := Scores{Values: slices.Clone(h.Bias)}
+	if h.Landmarks == nil {
+		s.Familiarity = in.Ngrams.Known()
+	} else {
+		s.Familiarity = kernels.Max(cosines[:h.InScope])
+	}
+	if h.Dense != nil {
+		h.Dense.add(s.Values, h.Dense.all, in.Vector, scratch)
+	}
+	if h.Ngrams != nil {
+		h.Ngrams.add(s.Values, in.Ngrams.Index, in.Ngrams.Value, scratch)
+	}
+	if h.Dual != nil {
+		kernels.Exp(cosines, h.Gamma, -h.Gamma)
+		h.Dual.add(s.Values, h.Dual.all, cosines, scratch)
+	}
+	return s
+}
+
+// withCosines calls use with each input's cosines to the landmarks, which it
+// may overwrite, and with scratch space for a Table.
+func (h *Head) withCosines(inputs []Input, use func(i int, cosines, scratch []float32)) {
+	var count, dim int
+	if h.Landmarks != nil {
+		count, dim = h.Landmarks.Dims()
+	}
+	pooled := scratches.Get().(*[]float32)
+	defer scratches.Put(pooled)
+	size := len(inputs)*(count+dim) + 2*padded(len(h.Bias))
+	*pooled = slices.Grow((*pooled)[:0], size)[:size]
+	cosines, rest := (*pooled)[:len(inputs)*count], (*pooled)[len(inputs)*count:]
+	if h.Landmarks != nil {
+		for i, in := range inputs {
+			copy(rest[i*dim:], in.Vector)
+		}
+		h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
+	}
+	for i := range inputs {
+		use(i, cosines[i*count:][:count], rest)
+	}
+}
+
+// Nearest returns the n landmarks most like the input, the nearest first, and their cosines.
+func (h *Head) Nearest(in Input, n int) (landmarks []int, cosines []float32) {
+	h.withCosines([]Input{in}, func(_ int, all, _ []float32) {
+		landmarks = Largest(all, n)
+		cosines = Pick(all, landmarks)
+	})
+	return landmarks, cosines
+}
+
+// Largest returns the positions of the n largest values, in descending order of value.
+func Largest(values []float32, n int) []int {
+	top := make([]int, 0, n+1)
+	for i, v := range values {
+		at := len(top)
+		for at > 0 && v > values[top[at-1]] {
+			at--
+		}
+		if at < n {
+			top = slices.Insert(top, at, i)
+			top = top[:min(len(top), n)]
+		}
+	}
+	return top
+}
+
+// setLandmarks stores up to budget rows, taken from each intent in turn.
+func (h *Head) setLandmarks(d Data, budget int) {
+	h.Rows = Sample(d.Labels, budget)
+	slices.SortStableFunc(h.Rows, func(a, b int) int { return cmp.Compare(firstIntent(d.Labels[b]), firstIntent(d.Labels[a])) })
+	for _, row := range h.Rows {
+		h.InScope += min(1, len(d.Labels[row]))
+	}
+	m := vectors(Pick(d.Inputs, h.Rows))
+	h.Landmarks = kernels.Quantize(m.Data, m.Rows, m.Cols)
+}
+
+// firstIntent returns -1 for a row out of scope.
+func firstIntent(labels []int) int {
+	if len(labels) == 0 {
+		return -1
+	}
+	return labels[0]
+}
+
+// Sample returns up to budget row numbers, in ascending order. Small intents
+// keep all their rows, and large ones rows spaced evenly.
+func Sample(labels [][]int, budget int) []int {
+	var byIntent [][]int
+	for row, l := range labels {
+		at := firstIntent(l) + 1
+		byIntent = append(byIntent, make([][]int, max(0, at+1-len(byIntent)))...)
+		byIntent[at] = append(byIntent[at], row)
+	}
+	slices.SortStableFunc(byIntent, func(a, b []int) int { return cmp.Compare(len(a), len(b)) })
+	var sample []int
+	for i, rows := range byIntent {
+		take := min(len(rows), (budget-len(sample))/(len(byIntent)-i))
+		for j := range take {
+			sample = append(sample, rows[j*len(rows)/take])
+		}
+	}
+	slices.Sort(sample)
+	return sample
+}
+
+// Tensors returns the head in its stored form.
+func (h *Head) Tensors() tensors.Set {
+	set := tensors.Set{"bias": tensors.Of(h.Bias)}
+	set.Include("dense.", h.Dense.tensors())
+	set.Include("ngrams.", h.Ngrams.tensors())
+	set.Include("dual.", h.Dual.tensors())
+	if h.Landmarks != nil {
+		set.Include("landmarks.", h.Landmarks.Tensors())
+		set["in_scope"], set["gamma"] = tensors.Of([]int32{int32(h.InScope)}), tensors.Of([]float32{h.Gamma})
+	}
+	return set
+}
+
+// LoadHead is the inverse of Tensors. It checks the head against the sizes of its inputs and output.
+func LoadHead(set tensors.Set, dim, features, intents int) (*Head, error) {
+	h := &Head{}
+	var count int
+	if stored := set.Under("landmarks."); len(stored) > 0 {
+		landmarks, err1 := kernels.LoadMatrix(stored)
+		inScope, err2 := tensors.Get[int32](set, "in_scope", 1)
+		gamma, err3 := tensors.Get[float32](set, "gamma", 1)
+		if err := cmp.Or(err1, err2, err3); err != nil {
+			return nil, err
+		}
+		h.Landmarks, h.InScope, h.Gamma = landmarks, int(inScope[0]), gamma[0]
+		var cols int
+		if count, cols = landmarks.Dims(); cols != dim || h.InScope < 1 || h.InScope > count {
+			return nil, errors.New("the landmarks do not fit the embedder")
+		}
+	}
+	var errs [4]error
+	h.Bias, errs[0] = tensors.Get[float32](set, "bias", intents)
+	h.Dense, errs[1] = loadTable(set.Under("dense."), dim, 2, intents)
+	h.Ngrams, errs[2] = loadTable(set.Under("ngrams."), features, 1, intents)
+	h.Dual, errs[3] = loadTable(set.Under("dual."), count, 2, intents)
+	return h, cmp.Or(errs[:]...)
+}

@@ -1,0 +1,128 @@
+package classifier
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/ngrams"
+	"github.com/turnout-router/turnout/internal/tensors"
+)
+
+// Sparse is a text's TF-IDF vector over a Vocabulary. N-grams that the
+// vocabulary lacks count in its length, so unfamiliar text scores low.
+type Sparse struct {
+	Index []int32
+	Value []float32
+}
+
+// Known returns the share of the text's weight that the vocabulary holds.
+func (s Sparse) Known() float32 { return kernels.Dot(s.Value, s.Value) }
+
+// A Vocabulary holds the n-grams of the training texts, the commonest first.
+type Vocabulary struct {
+	Hashes []uint32
+	IDF    []float32
+	// UnknownIDF is the weight of any other n-gram.
+	UnknownIDF float32
+
+	slots []slot // open addressing on the hash's high bits
+	shift int
+}
+
+type slot struct {
+	hash     uint32
+	position int32 // plus one, so that zero is an empty slot
+}
+
+// weightBudget bounds n-grams times intents, and so the size of a head's n-gram table.
+const weightBudget = 12 << 20
+
+// FitVocabulary keeps the n-grams found in at least two texts. Those found
+// once make heads larger and, on held-out rows, no more accurate.
+func FitVocabulary(texts []string, intents int) *Vocabulary {
+	counts := map[uint32]int32{}
+	for _, text := range texts {
+		ngrams.Hashes(text, func(hashes []uint32) {
+			for _, h := range hashes {
+				counts[h]++
+			}
+		})
+	}
+	type counted struct {
+		hash  uint32
+		texts int32
+	}
+	var kept []counted
+	for hash, count := range counts {
+		if count > 1 {
+			kept = append(kept, counted{hash, count})
+		}
+	}
+	slices.SortFunc(kept, func(a, b counted) int { return cmp.Or(cmp.Compare(b.texts, a.texts), cmp.Compare(a.hash, b.hash)) })
+	idf := func(count int32) float32 { return float32(math.Log(float64(1+len(texts))/float64(1+count)) + 1) }
+	v := &Vocabulary{UnknownIDF: idf(0)}
+	for _, k := range kept[:min(len(kept), weightBudget/padded(intents))] {
+		v.Hashes, v.IDF = append(v.Hashes, k.hash), append(v.IDF, idf(k.texts))
+	}
+	v.index()
+	return v
+}
+
+func (v *Vocabulary) index() {
+	width := bits.Len(uint(len(v.Hashes))) + 1
+	v.slots, v.shift = make([]slot, 1<<width), 32-width
+	for i, h := range v.Hashes {
+		*v.find(h) = slot{h, int32(i + 1)}
+	}
+}
+
+// find returns the hash's slot, or the empty one where it belongs.
+func (v *Vocabulary) find(hash uint32) *slot {
+	for at := int(hash >> v.shift); ; at = (at + 1) & (len(v.slots) - 1) {
+		if s := &v.slots[at]; s.position == 0 || s.hash == hash {
+			return s
+		}
+	}
+}
+
+// Vector returns the text's n-grams, each counted once.
+func (v *Vocabulary) Vector(text string) (s Sparse) {
+	ngrams.Hashes(text, func(hashes []uint32) {
+		s = Sparse{make([]int32, 0, len(hashes)), make([]float32, 0, len(hashes))}
+		for _, h := range hashes {
+			if at := v.find(h).position - 1; at >= 0 {
+				s.Index, s.Value = append(s.Index, at), append(s.Value, v.IDF[at])
+			}
+		}
+		if len(s.Index) > 0 {
+			squares := s.Known() + float32(len(hashes)-len(s.Index))*v.UnknownIDF*v.UnknownIDF
+			kernels.Scale(float32(1/math.Sqrt(float64(squares))), s.Value)
+		}
+	})
+	return s
+}
+
+// Tensors returns the vocabulary in its stored form.
+func (v *Vocabulary) Tensors() tensors.Set {
+	return tensors.Set{"hashes": tensors.Of(v.Hashes), "idf": tensors.Of(v.IDF), "unknown_idf": tensors.Of([]float32{v.UnknownIDF})}
+}
+
+// LoadVocabulary is the inverse of Tensors.
+func LoadVocabulary(set tensors.Set) (*Vocabulary, error) {
+	hashes, err1 := tensors.Get[uint32](set, "hashes", tensors.Any)
+	idf, err2 := tensors.Get[float32](set, "idf", len(hashes))
+	unknown, err3 := tensors.Get[float32](set, "unknown_idf", 1)
+	if err := cmp.Or(err1, err2, err3); err != nil {
+		return nil, err
+	}
+	if len(hashes) > weightBudget/kernels.Lanes {
+		return nil, errors.New("too many n-grams")
+	}
+	v := &Vocabulary{Hashes: hashes, IDF: idf, UnknownIDF: unknown[0]}
+	v.index()
+	return v, nil
+}

@@ -1,0 +1,123 @@
+// Package ngrams hashes the words, word pairs and runs of 2 to 5 characters of
+// a text. It uses only integer arithmetic on code points, modulo 2³², so that
+// an ONNX graph can compute the same values; docs/model-file.md defines them.
+package ngrams
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	// MaxRunes is how many code points of a text are read.
+	MaxRunes = 2048
+	// MinRun and MaxRun bound the length of a run of characters.
+	MinRun, MaxRun = 2, 5
+	// Multiplier is the base of the hash: each value v turns h into (h+v)·Multiplier.
+	Multiplier = 0x2c9277b5
+	// WordMark and PairMark are hashed last, to keep words and pairs apart from runs.
+	WordMark, PairMark = 0x110001, 0x110002
+)
+
+// Fold returns the code point in lower case if it can be part of a word, and a space if not.
+func Fold(r rune) rune {
+	switch {
+	case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
+		return r
+	case 'A' <= r && r <= 'Z':
+		return r + 'a' - 'A'
+	case r < unicode.MaxASCII:
+		return ' '
+	case unicode.IsLetter(r), unicode.In(r, unicode.N, unicode.M, unicode.So):
+		return unicode.ToLower(r)
+	}
+	return ' '
+}
+
+func step(h, v uint32) uint32 { return (h + v) * Multiplier }
+
+// Hashes calls use with the text's distinct hashes, which it must not keep.
+func Hashes(text string, use func(hashes []uint32)) {
+	s := scratches.Get().(*scratch)
+	s.fold(text)
+	s.hash()
+	s.dropRepeats()
+	use(s.hashes)
+	scratches.Put(s)
+}
+
+type scratch struct {
+	runes  []uint32
+	hashes []uint32
+	slots  []uint16
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// fold leaves the words in runes, with one space before, between and after them.
+func (s *scratch) fold(text string) {
+	s.runes = append(s.runes[:0], ' ')
+	read := 0
+	for _, r := range text {
+		if read++; read > MaxRunes {
+			break
+		}
+		if r = Fold(r); r != ' ' || s.runes[len(s.runes)-1] != ' ' {
+			s.runes = append(s.runes, uint32(r))
+		}
+	}
+	if s.runes[len(s.runes)-1] != ' ' {
+		s.runes = append(s.runes, ' ')
+	}
+}
+
+func (s *scratch) hash() {
+	s.hashes = s.hashes[:0]
+	var previous uint32
+	for rest := s.runes; len(rest) > 1; {
+		padded := rest[:slices.Index(rest[1:], ' ')+2]
+		var word uint32
+		for _, r := range padded[1 : len(padded)-1] {
+			word = step(word, r)
+		}
+		s.hashes = append(s.hashes, step(word, WordMark))
+		if len(rest) < len(s.runes) {
+			s.hashes = append(s.hashes, step(step(step(previous, PairMark), word), PairMark))
+		}
+		for i := range len(padded) - 1 {
+			h := step(0, padded[i])
+			for _, r := range padded[i+1 : min(i+MaxRun, len(padded))] {
+				h = step(h, r)
+				s.hashes = append(s.hashes, h)
+			}
+		}
+		previous, rest = word, rest[len(padded)-1:]
+	}
+}
+
+// dropRepeats keeps the first of equal hashes, using slots as a set of positions plus one.
+func (s *scratch) dropRepeats() {
+	width := bits.Len(uint(len(s.hashes))) + 2
+	s.slots = slices.Grow(s.slots[:0], 1<<width)[:1<<width]
+	clear(s.slots)
+	kept := s.hashes[:0]
+	for _, h := range s.hashes {
+		at := int(h >> (32 - width))
+		for s.slots[at] != 0 && kept[s.slots[at]-1] != h {
+			at = (at + 1) & (len(s.slots) - 1)
+		}
+		if s.slots[at] == 0 {
+			kept = append(kept, h)
+			s.slots[at] = uint16(len(kept))
+		}
+	}
+	s.hashes = kept
+}
+
+// Truncates reports whether the text is longer than Hashes reads.
+func Truncates(text string) bool {
+	return len(text) > MaxRunes && utf8.RuneCountInString(text) > MaxRunes
+}
