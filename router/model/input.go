@@ -1,0 +1,62 @@
+package model
+
+import (
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/turnout-router/turnout/classifier"
+	"github.com/turnout-router/turnout/embedding/encoder"
+	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/rules"
+)
+
+// Clean returns a text as every rung reads it, in training and in routing:
+// valid UTF-8 in composed form, with no white space at its ends.
+func Clean(text string) string {
+	return norm.NFC.String(strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// StaticVector returns the unit vector that the static rung reads beside the n-grams.
+func StaticVector(e *encoder.Encoder, tokens encoder.Tokens) []float32 {
+	vector := make([]float32, e.Identity().Dim)
+	e.Static(vector, tokens)
+	kernels.Normalize(vector)
+	return vector
+}
+
+// RuleVerdict returns the most confident of the matching rules, given by
+// position, or -1 when there is none or they disagree on the intent.
+func RuleVerdict(list []Rule, matches []int) int {
+	best := -1
+	for _, i := range matches {
+		if list[i].Intent != list[matches[0]].Intent {
+			return -1
+		}
+		if best < 0 || list[i].Confidence > list[best].Confidence {
+			best = i
+		}
+	}
+	return best
+}
+
+// CompileRules prepares the rules for matching.
+func CompileRules(list []Rule) (*rules.Set, error) {
+	plain := make([]rules.Rule, len(list))
+	for i, rule := range list {
+		plain[i] = rule.Rule
+	}
+	return rules.Compile(plain)
+}
+
+// A text is noise when both its share of known n-grams and a rung's
+// familiarity with it are below these.
+const (
+	NoiseKnown       = 0.25
+	NoiseFamiliarity = 0.5
+)
+
+// Noise reports whether a text is unlike the training texts in both spelling and meaning.
+func Noise(ngrams classifier.Sparse, scores classifier.Scores) bool {
+	return scores.Familiarity < NoiseFamiliarity && ngrams.Known() < NoiseKnown
+}
