@@ -1,0 +1,210 @@
+package training
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/turnout-router/turnout/classifier"
+	"github.com/turnout-router/turnout/router/model"
+)
+
+// A fitted rung is a head for the model, and the held-out scores of heads like it.
+type fitted struct {
+	*model.Rung
+	heldOut
+}
+
+const (
+	// Choices are made on a sample of about choiceRows, of which choiceScored are held out in turn.
+	choiceRows   = 3000
+	choiceScored = 1500
+)
+
+// fitEmbedding chooses and fits the head of the embedding rung.
+func (t *trainer) fitEmbedding(ctx context.Context, d classifier.Data) (f *fitted, err error) {
+	f = &fitted{Rung: &model.Rung{Kind: t.Head}}
+	if f.Kind == Auto {
+		if f.Kind, err = t.chooseHead(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	learn := fitCentroid
+	switch f.Kind {
+	case Kernel:
+		f.Head, f.heldOut, err = t.fitKernel(ctx, d)
+		return f, err
+	case Logistic:
+		folds := t.rowFolds(span(len(t.texts)), 5, choiceScored, t.Seed+1)
+		if t.summary.Strength, _, err = t.chooseStrength(ctx, d, folds); err != nil {
+			return nil, err
+		}
+		learn = classifier.Logistic{C: t.summary.Strength}.Fit
+	}
+	f.Head, f.heldOut, err = t.crossValidate(ctx, "Fitting the "+f.Kind+" head", d, t.folds, learn)
+	return f, err
+}
+
+func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error) {
+	return classifier.FitCentroid(d), nil
+}
+
+// fitKernel needs no folds: one fit gives exact held-out scores for every group and every intent.
+func (t *trainer) fitKernel(ctx context.Context, d classifier.Data) (*classifier.Head, heldOut, error) {
+	defer t.stage("Fitting the kernel head", 1)(1)
+	scores := t.newHeldOut()
+	rows := classifier.Sample(t.labels, classifier.KernelBudget(len(t.names)))
+	if len(rows) < len(t.labels) {
+		t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", len(rows))
+	}
+	fit, err := classifier.FitKernel(ctx, d.Subset(rows))
+	if err != nil {
+		return nil, scores, err
+	}
+	byGroup, byIntent := make([][]int, len(t.examples)), make([][]int, len(t.names))
+	for at, row := range rows {
+		if row < len(t.examples) {
+			byGroup[t.groups[row]] = append(byGroup[t.groups[row]], at)
+		}
+		for _, intent := range t.labels[row] {
+			byIntent[intent] = append(byIntent[intent], at)
+		}
+	}
+	record := func(into []classifier.Scores, groups [][]int, counts func(row int) bool) error {
+		groups = slices.DeleteFunc(groups, func(group []int) bool {
+			return !slices.ContainsFunc(group, func(at int) bool { return counts(rows[at]) })
+		})
+		without, err := fit.Without(ctx, groups)
+		for g := range without {
+			for i, at := range groups[g] {
+				if counts(rows[at]) {
+					into[rows[at]] = without[g][i]
+				}
+			}
+		}
+		return err
+	}
+	if err = record(scores.known, byGroup, t.scorable); err == nil && t.OOSShare > 0 {
+		err = record(scores.stranger, byIntent, func(row int) bool { return row < len(t.examples) && len(t.labels[row]) == 1 })
+	}
+	fit.Head.Rows = classifier.Pick(rows, fit.Head.Rows)
+	return fit.Head, scores, err
+}
+
+// chooseHead compares the heads on the same folds of a sample. The kernel head
+// also tells strangers best, so another must be clearly more accurate to replace it.
+func (t *trainer) chooseHead(ctx context.Context, d classifier.Data) (string, error) {
+	sample := classifier.Sample(t.labels, min(max(choiceRows, 8*len(t.names)), 4*choiceRows))
+	folds := t.rowFolds(sample, 5, choiceScored, t.Seed+1)
+	heads, results := []string{Centroid, Logistic}, make([]heldOut, 3)
+	var err error
+	if _, results[0], err = t.crossValidate(ctx, "Trying the centroid head", d, folds, fitCentroid); err != nil {
+		return "", err
+	}
+	if _, results[1], err = t.chooseStrength(ctx, d, folds); err != nil {
+		return "", err
+	}
+	if budget := classifier.KernelBudget(len(t.names)); len(t.labels) <= budget {
+		heads = append(heads, Kernel)
+		if _, results[2], err = t.crossValidate(ctx, "Trying the kernel head", d, folds, fitKernelHead); err != nil {
+			return "", err
+		}
+	} else {
+		t.note("The kernel head was not tried: it takes at most %d rows for this many intents.", budget)
+	}
+	outcomes := make([][]bool, len(heads))
+	for i, head := range heads {
+		if outcomes[i] = t.outcomes(results[i]); len(outcomes[i]) > 0 {
+			t.summary.Compared = append(t.summary.Compared, Comparison{head, shareTrue(outcomes[i]), len(outcomes[i])})
+		}
+	}
+	best := len(heads) - 1
+	for i := best - 1; i >= 0; i-- {
+		if gains, losses := changes(outcomes[best], outcomes[i]); gains-losses > 2*math.Sqrt(gains+losses) {
+			best = i
+		}
+	}
+	return heads[best], nil
+}
+
+func fitKernelHead(ctx context.Context, d classifier.Data) (*classifier.Head, error) {
+	fit, err := classifier.FitKernel(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	return fit.Head, nil
+}
+
+// chooseStrength walks from C = 30 in steps of about three, for as long as held-out accuracy rises.
+func (t *trainer) chooseStrength(ctx context.Context, d classifier.Data, folds []fold) (float64, heldOut, error) {
+	strengths := []float64{0.3, 1, 3, 10, 30, 100, 300, 1000}
+	const start = 4
+	best, bestAccuracy := start, -1.0
+	var bestScores heldOut
+	for _, walk := range [][2]int{{start, 1}, {start - 1, -1}} {
+		for at := walk[0]; at >= 0 && at < len(strengths) && best <= max(at, start); at += walk[1] {
+			stage := fmt.Sprintf("Trying the logistic head, C=%g", strengths[at])
+			_, scores, err := t.crossValidate(ctx, stage, d, folds, classifier.Logistic{C: strengths[at]}.Fit)
+			if err != nil {
+				return 0, scores, err
+			}
+			accuracy := shareTrue(t.outcomes(scores))
+			if accuracy <= bestAccuracy {
+				break
+			}
+			best, bestAccuracy, bestScores = at, accuracy, scores
+		}
+	}
+	return strengths[best], bestScores, nil
+}
+
+// cut returns the score that separates a multi-label answer from the other intents, or nil.
+func (c *corpus) cut(h heldOut) *float32 {
+	if !c.multiLabel {
+		return nil
+	}
+	rows := c.scoredInScope(h)
+	cut := classifier.FitCut(classifier.Pick(h.known, rows), classifier.Pick(c.labels, rows))
+	return &cut
+}
+
+func (c *corpus) scoredInScope(h heldOut) (rows []int) {
+	for row, scores := range h.known {
+		if scores.Values != nil && len(c.labels[row]) > 0 {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// outcomes tells, for each scored in-scope row, whether the answer was right.
+func (c *corpus) outcomes(h heldOut) (right []bool) {
+	cut := c.cut(h)
+	for _, row := range c.scoredInScope(h) {
+		answer, _ := classifier.Read(h.known[row], cut)
+		right = append(right, sameSet(answer, c.labels[row]))
+	}
+	return right
+}
+
+func sameSet[T comparable](a, b []T) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(item T) bool { return !slices.Contains(b, item) })
+}
+
+func shareTrue(outcomes []bool) float64 {
+	gains, _ := changes(make([]bool, len(outcomes)), outcomes)
+	return gains / float64(max(len(outcomes), 1))
+}
+
+// changes counts the rows that became right, and those that became wrong.
+func changes(before, after []bool) (gains, losses float64) {
+	for i := range before {
+		if after[i] && !before[i] {
+			gains++
+		} else if before[i] && !after[i] {
+			losses++
+		}
+	}
+	return gains, losses
+}
