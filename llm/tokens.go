@@ -10,21 +10,24 @@ import (
 const turnTokens = 5
 
 // EstimateTokens guesses a text's length in tokens. The weights follow
-// SmolLM2's small vocabulary, so they err high for the larger ones of paid models.
+// SmolLM2's small vocabulary, so they err high for the larger ones
+// of paid models, above all outside English.
 func EstimateTokens(text string) int {
 	var tokens float64
 	for _, r := range text {
 		switch {
 		case r == ' ':
-			tokens += 0.15
+			tokens += 0.1
 		case r >= utf8.RuneSelf:
-			tokens += 0.55 * float64(utf8.RuneLen(r)-1) * float64(utf8.RuneLen(r)-1)
+			tokens += 0.85 * float64(utf8.RuneLen(r)-1)
+		case unicode.IsUpper(r):
+			tokens += 0.4
 		case unicode.IsLetter(r):
-			tokens += 0.19
+			tokens += 0.22
 		case unicode.IsDigit(r), r == '\n', r == '_':
 			tokens++
 		default:
-			tokens += 0.7
+			tokens += 0.85
 		}
 	}
 	return int(math.Ceil(tokens))

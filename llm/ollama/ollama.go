@@ -4,6 +4,7 @@ package ollama
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -26,7 +27,8 @@ const (
 
 // A Chat is an llm.Chat on Ollama. It has no deadline and does not retry: see llm/guard.
 type Chat struct {
-	model *service.Ollama
+	model  *service.Ollama
+	thinks bool
 	// ignoresSchema marks a thinking model on a server that drops the schema when thinking is off.
 	ignoresSchema bool
 	// window is the num_ctx to send. It only grows, because each change reloads the model.
@@ -40,9 +42,9 @@ func New(ctx context.Context, name string) (*Chat, error) {
 		return nil, err
 	}
 	found.Window = cmp.Or(found.Window, unknownWindow)
-	c := &Chat{model: found}
+	c := &Chat{model: found, thinks: slices.Contains(found.Capabilities, model.CapabilityThinking)}
 	c.window.Store(int64(min(firstWindow, found.Window)))
-	if slices.Contains(found.Capabilities, model.CapabilityThinking) {
+	if c.thinks {
 		// A version that cannot be read counts as old, which only lengthens the prompt.
 		version, _ := found.API.Version(ctx)
 		v := make([]int, 3)
@@ -85,11 +87,21 @@ func (c *Chat) exchange(ctx context.Context, req llm.Request) (llm.Reply, error)
 	}
 	limit := cmp.Or(req.MaxTokens, replyTokens)
 	wire.Model = c.model.Name
+	wire.Options = map[string]any{"temperature": 0, "seed": 1, "repeat_penalty": 1, "num_predict": limit}
+	stopAtBrace := !c.thinks && flat(req.Schema)
+	if stopAtBrace {
+		// Some models pad their JSON with white space, which can triple a short reply.
+		// No JSON string holds these, so in a flat object they only follow the end.
+		wire.Options["stop"] = []string{"}\n", "}\t"}
+	}
 	for {
 		window := c.window.Load()
-		wire.Options = map[string]any{"temperature": 0, "seed": 1, "repeat_penalty": 1, "num_predict": limit, "num_ctx": window}
+		wire.Options["num_ctx"] = window
 		var resp *api.ChatResponse
 		err := c.model.Clean(c.model.API.Chat(ctx, wire, func(r api.ChatResponse) error {
+			if closed := r.Message.Content + "}"; stopAtBrace && r.DoneReason == "stop" && json.Valid([]byte(closed)) {
+				r.Message.Content = closed // the server leaves out the stop string
+			}
 			resp = &r
 			return nil
 		}))

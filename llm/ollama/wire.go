@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ollama/ollama/api"
 
@@ -47,6 +48,27 @@ func encode(req llm.Request) (*api.ChatRequest, error) {
 		wire.Tools = append(wire.Tools, api.Tool{Type: "function", Function: function})
 	}
 	return wire, nil
+}
+
+// flat reports whether a schema allows only an object with no object inside it.
+func flat(schema json.RawMessage) bool {
+	var object struct {
+		Type                 string
+		AdditionalProperties *bool
+		Properties           map[string]struct {
+			Type  string
+			Items struct{ Type string }
+		}
+	}
+	if json.Unmarshal(schema, &object) != nil || object.Type != "object" || object.AdditionalProperties == nil || *object.AdditionalProperties {
+		return false
+	}
+	for _, p := range object.Properties {
+		if !slices.Contains([]string{"string", "number", "integer", "boolean"}, cmp.Or(p.Items.Type, p.Type)) {
+			return false
+		}
+	}
+	return true
 }
 
 func decode(req llm.Request, resp *api.ChatResponse) (llm.Reply, error) {

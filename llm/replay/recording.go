@@ -19,8 +19,8 @@ import (
 
 const (
 	version = 1
-	// lineStart begins every line, and so every torn one.
-	lineStart = `{"version":`
+	// lineStart begins every line.
+	lineStart = `{"version":1,"key":"`
 )
 
 // ErrCannotRecord is returned in place of a call whose reply could not be kept.
@@ -97,7 +97,7 @@ func (r *Recording) catchUp() error {
 			if newer := r.take(rest); newer != nil {
 				return newer
 			}
-			next := bytes.Index(rest[1:], []byte(lineStart+`1,"key":"`))
+			next := bytes.Index(rest[1:], []byte(lineStart))
 			if next < 0 {
 				break
 			}
