@@ -3,7 +3,6 @@ package encoder
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/turnout-router/turnout/embedding"
@@ -27,20 +26,15 @@ func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.
 		}
 		vectors[i] = embedding.Vector{Values: values[i*dim:][:dim:dim], Truncated: t.Truncated}
 	}
-	// Whole batches keep threads apart, which is fastest. Those that would
-	// leave a thread idle at the end are each shared out step by step.
+	// Each thread takes whole batches. Once there are too few, the crew shares out their steps.
 	cuts := cutBatches(texts)
-	batches := len(cuts) - 1
-	apart := batches - batches%runtime.GOMAXPROCS(0)
-	run := func(b int, shared bool) {
+	parallel.For(len(cuts)-1, func(b int) {
 		if ctx.Err() == nil {
-			p := e.startPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]], shared)
+			p := e.startPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]])
 			defer p.finish()
 			bert.Forward(p, &e.params.Network)
 		}
-	}
-	parallel.For(apart, func(b int) { run(b, false) })
-	parallel.For(batches-apart, func(b int) { run(apart+b, true) })
+	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package encoder
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,18 +22,20 @@ const (
 // A step does the part [lo, hi) of a pass's work. Parts that run at once have different members.
 type step func(p *pass, member, lo, hi int)
 
-// A crew lends idle threads to one pass at a time. Waking a thread takes longer
+// A crew lends idle threads to one step at a time. Waking a thread takes longer
 // than a step, so helpers spin between steps and end when none comes. The pass
 // does every part that no helper has claimed, and so never waits for one to arrive.
 type crew struct {
-	// busy counts the passes that are running, with or without the crew.
+	// busy counts the passes that are running.
 	busy      atomic.Int32
 	helpers   atomic.Int32
 	threads   atomic.Int32
-	hired     atomic.Bool
 	restUntil atomic.Int64
 	wake      chan struct{}
 	_         [128]byte
+
+	hired sync.Mutex
+	_     [128]byte
 
 	// The step in hand, on a cache line of its own. Helpers read it only once they hold a part.
 	unclaimed, unfinished atomic.Int32
@@ -50,34 +53,25 @@ var epoch = time.Now()
 
 func now() time.Duration { return time.Since(epoch) }
 
-// begin counts a pass in, and reports whether it has hired the crew.
-func (c *crew) begin(wantHelp bool) (hired bool) {
+// enter counts a pass in.
+func (c *crew) enter() {
 	c.busy.Add(1)
-	if !wantHelp || int64(now()) < c.restUntil.Load() || !c.hired.CompareAndSwap(false, true) {
-		return false
-	}
 	c.threads.Store(int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())))
-	return true
 }
 
-func (c *crew) end(hired bool) {
-	if hired {
-		c.pass = nil
-		c.hired.Store(false)
-	}
-	c.busy.Add(-1)
-}
+func (c *crew) leave() { c.busy.Add(-1) }
 
 // room returns the number of helpers that would take no core from a pass.
 func (c *crew) room() int32 { return min(c.threads.Load()-c.busy.Load(), maxCrew-1) }
 
-// share runs a step over [0, size) for the pass that has hired the crew.
+// share runs a step over [0, size), with help if there are idle threads.
 func (c *crew) share(p *pass, s step, size int) {
 	start, room := now(), c.room()
-	if room < 1 || int64(start) < c.restUntil.Load() {
+	if room < 1 || int64(start) < c.restUntil.Load() || !c.hired.TryLock() {
 		s(p, 0, 0, size)
 		return
 	}
+	defer c.hired.Unlock()
 	for c.helpers.Load() < room {
 		c.helpers.Add(1)
 		go c.help()

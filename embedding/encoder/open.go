@@ -69,10 +69,8 @@ func readTextSettings(dir, name string) (p Parameters, t *tokenizer.Tokenizer, e
 	if p.TokenizerJSON, err = os.ReadFile(filepath.Join(dir, tokenizerFile)); err != nil {
 		return p, nil, err
 	}
-	if t, err = tokenizer.Parse(p.TokenizerJSON); err != nil {
-		return p, nil, fmt.Errorf("%s: %w", tokenizerFile, err)
-	}
-	return p, t, nil
+	t, err = tokenizer.Parse(p.TokenizerJSON)
+	return p, t, err
 }
 
 // WithWeights returns an encoder with e's name and tokenizer and other weights,

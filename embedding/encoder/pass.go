@@ -13,10 +13,9 @@ import (
 // laid end to end with no padding. Passes are reused for their buffers.
 type pass struct {
 	*Encoder
-	hasCrew bool
-	texts   []Tokens
-	tokens  int
-	out     []float32
+	texts  []Tokens
+	tokens int
+	out    []float32
 
 	// The network never needs more than two values of the hidden width at once:
 	// the residual stream and the branch that is added to it.
@@ -37,15 +36,15 @@ type pass struct {
 
 // A value holds a row for each token.
 type value struct {
-	rows  []float32
-	width int
+	rows          []float32
+	width, stride int
 	// If norm is set, the rows still await AddNorm with addend. That is put off
 	// until they are next read, to save a trip through the cache and the crew.
 	norm   *bert.Norm
 	addend *value
 }
 
-func (v *value) row(i int) []float32 { return v.rows[i*v.width:][:v.width] }
+func (v *value) row(i int) []float32 { return v.rows[i*v.stride:][:v.width] }
 
 // A product says where a linear layer's outputs go, as kernels.Matrix.Multiply takes it.
 type product struct {
@@ -56,8 +55,8 @@ type product struct {
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
 
-// startPass readies a pass that adds the texts' vectors to out, with the help of idle threads if shared is set.
-func (e *Encoder) startPass(out []float32, texts []Tokens, shared bool) *pass {
+// startPass readies a pass that adds the texts' vectors to out.
+func (e *Encoder) startPass(out []float32, texts []Tokens) *pass {
 	p := passes.Get().(*pass)
 	p.Encoder, p.texts, p.out, p.tokens = e, texts, out, 0
 	longest := 0
@@ -71,27 +70,20 @@ func (e *Encoder) startPass(out []float32, texts []Tokens, shared bool) *pass {
 	p.scratchLength = max(kernels.AttentionScratch(longest, c.HeadSize()), c.Hidden, c.Intermediate)
 	resize(&p.scratch, p.scratchLength*maxCrew)
 
-	p.hasCrew = theCrew.begin(shared)
+	theCrew.enter()
 	return p
 }
 
 func (p *pass) finish() {
-	theCrew.end(p.hasCrew)
+	theCrew.leave()
 	p.Encoder, p.texts, p.out, p.layer = nil, nil, nil, nil
 	passes.Put(p)
 }
 
-func (p *pass) share(s step, size int) {
-	if p.hasCrew {
-		theCrew.share(p, s, size)
-	} else {
-		s(p, 0, 0, size)
-	}
-}
-
 func (v *value) reset(rows, width int) {
-	resize(&v.rows, rows*width)
-	v.width, v.norm = width, nil
+	// The spare cache line keeps a column's values out of each other's cache sets.
+	v.width, v.stride, v.norm = width, width+kernels.Lanes, nil
+	resize(&v.rows, rows*v.stride)
 }
 
 // resize gives the buffer n values that start on a cache line, and returns it.
@@ -122,12 +114,12 @@ func (p *pass) Embed(n *bert.Norm) *value {
 }
 
 func (p *pass) Linear(x *value, l *Linear) *value {
-	p.project(x, l, product{dst: p.branch.rows, rowStride: p.branch.width, panelStride: kernels.Lanes})
+	p.project(x, l, product{dst: p.branch.rows, rowStride: p.branch.stride, panelStride: kernels.Lanes})
 	return &p.branch
 }
 
 func (p *pass) LinearGELU(x *value, l *Linear) *value {
-	p.project(x, l, product{dst: p.expanded.rows, rowStride: p.expanded.width, panelStride: kernels.Lanes, gelu: true})
+	p.project(x, l, product{dst: p.expanded.rows, rowStride: p.expanded.stride, panelStride: kernels.Lanes, gelu: true})
 	return &p.expanded
 }
 
@@ -136,7 +128,7 @@ func (p *pass) Attention(x *value, qkv *Linear) *value {
 	// Attention reads up to a block of tokens past the end.
 	resize(&p.qkv, len(qkv.Bias)*p.tokens+kernels.Lanes*kernels.Lanes)
 	p.project(x, qkv, product{dst: p.qkv, rowStride: kernels.Lanes, panelStride: stride})
-	p.share((*pass).attendHeads, p.params.Config.Heads)
+	theCrew.share(p, (*pass).attendHeads, p.params.Config.Heads)
 	return &p.branch
 }
 
@@ -152,8 +144,9 @@ func (p *pass) Pool(x *value) *value {
 		if p.params.Config.Pooling == bert.CLS {
 			count = 1
 		}
+		p.settle(x, first, first+count)
 		for row := first; row < first+count; row++ {
-			kernels.Axpy(1, p.settledRow(x, row), pooled)
+			kernels.Axpy(1, x.row(row), pooled)
 		}
 		kernels.Normalize(pooled)
 		first += len(t.IDs)
@@ -161,25 +154,25 @@ func (p *pass) Pool(x *value) *value {
 	return nil
 }
 
-// settledRow returns a row after any norm that it awaits. It is called once for each row.
-func (p *pass) settledRow(v *value, i int) []float32 {
-	if v.norm != nil {
+// settle applies any norm that the rows [lo, hi) await. It is called once for each row.
+func (p *pass) settle(v *value, lo, hi int) {
+	for i := lo; i < hi && v.norm != nil; i++ {
 		kernels.AddNorm(v.row(i), v.addend.row(i), v.norm.Gain, v.norm.Bias, p.params.Config.Epsilon)
 	}
-	return v.row(i)
 }
 
 func (p *pass) project(x *value, l *Linear, target product) {
 	p.source, p.layer, p.target = x, l, target
 	p.input.Reset(p.tokens, x.width)
-	p.share((*pass).quantizeRows, p.tokens)
+	theCrew.share(p, (*pass).quantizeRows, p.tokens)
 	x.norm = nil
-	p.share((*pass).multiplyGroups, (len(l.Bias)+kernels.GroupRows-1)/kernels.GroupRows)
+	theCrew.share(p, (*pass).multiplyGroups, (len(l.Bias)+kernels.GroupRows-1)/kernels.GroupRows)
 }
 
 func (p *pass) quantizeRows(member, lo, hi int) {
+	p.settle(p.source, lo, hi)
 	for i := lo; i < hi; i++ {
-		p.input.SetScaled(i, p.settledRow(p.source, i), p.layer.Smoothing, p.scratchOf(member))
+		p.input.SetScaled(i, p.source.row(i), p.layer.Smoothing, p.scratchOf(member))
 	}
 }
 
@@ -206,7 +199,7 @@ func (p *pass) attendHeads(member, lo, hi int) {
 				Q: q, K: q[hidden*p.tokens:], V: q[2*hidden*p.tokens:], PanelStride: p.tokens * kernels.Lanes,
 				Tokens: len(t.IDs), Size: size, Bias: p.biases[head],
 			}
-			h.Attend(p.branch.rows[first*hidden+head*size:], hidden, p.scratchOf(member))
+			h.Attend(p.branch.rows[first*p.branch.stride+head*size:], p.branch.stride, p.scratchOf(member))
 			first += len(t.IDs)
 		}
 	}

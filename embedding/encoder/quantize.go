@@ -56,7 +56,7 @@ func (e *Encoder) quantizeLayers(w *bert.Weights) {
 	for _, text := range probes {
 		texts = append(texts, e.Tokenize(text))
 	}
-	c := calibration{e.startPass(make([]float32, len(texts)*w.Config.Hidden), texts, false), map[*Linear]*bert.Linear{}}
+	c := calibration{e.startPass(make([]float32, len(texts)*w.Config.Hidden), texts), map[*Linear]*bert.Linear{}}
 	defer c.finish()
 	for i, to := range e.params.Layers {
 		from := w.Layers[i]
@@ -79,11 +79,13 @@ func (c calibration) LinearGELU(x *value, l *Linear) *value {
 func (c calibration) Attention(x *value, l *Linear) *value { return c.pass.Attention(x, c.fill(l, x)) }
 
 func (c calibration) fill(l *Linear, x *value) *Linear {
-	for i := range c.tokens {
-		c.settledRow(x, i)
-	}
+	c.settle(x, 0, c.tokens)
 	x.norm = nil
-	*l = quantizeLinear(c.exact[l], x.rows)
+	inputs := make([]float32, 0, c.tokens*x.width)
+	for i := range c.tokens {
+		inputs = append(inputs, x.row(i)...)
+	}
+	*l = quantizeLinear(c.exact[l], inputs)
 	return l
 }
 
