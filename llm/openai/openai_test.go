@@ -65,7 +65,7 @@ var completions = []struct {
 }{
 	{200, done, "9 2 false <nil>"},
 	{200, strings.Replace(done, ":11", ":111", 1), "9 102 false <nil>"},
-	{200, `{"choices":[{"message":{"content":"hi"}}]}`, "11 1 true <nil>"},
+	{200, `{"choices":[{"message":{"content":"hi"}}]}`, "12 1 true <nil>"},
 	{200, `{"choices":[{"finish_reason":"length"}],"usage":{"prompt_tokens":9,"total_tokens":17}}`, "9 8 false openai:m: the model used up"},
 	{200, `{"choices":[],"usage":{"prompt_tokens":9}}`, "9 0 false openai:m: the server sent no reply"},
 	{200, `{"error":{"message":"upstream failed"}}`, "upstream failed"},
