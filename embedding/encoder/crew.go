@@ -15,7 +15,7 @@ const (
 	// patience is how long a thread spins before it gives up its core.
 	patience = 100 * time.Microsecond
 	// After a helper has held a step up, passes work alone for restFactor times as long.
-	restFactor = 30
+	restFactor = 50
 	maxRest    = time.Second
 )
 
@@ -119,13 +119,24 @@ func (c *crew) await(start time.Duration) {
 		<-c.wake
 	}
 	c.parked.Store(false)
-	c.restUntil.Store(int64(now() + min(restFactor*(now()-since), maxRest)))
+	c.restAfter(now() - since)
+}
+
+func (c *crew) restAfter(lost time.Duration) {
+	c.restUntil.Store(int64(now() + min(restFactor*lost, maxRest)))
 }
 
 func (c *crew) help() {
 	defer c.helpers.Add(-1)
 	yielded := now()
-	for c.helpers.Load() <= c.room() && spin(patience, c.takePart) {
+	for parts := 0; c.helpers.Load() <= c.room(); parts++ {
+		if !spin(patience, c.takePart) {
+			// A pass that stops as soon as a helper starts has lost its core, often to that helper.
+			if parts < maxCrew && c.busy.Load() > 0 {
+				c.restAfter(2 * patience)
+			}
+			return
+		}
 		// Other goroutines must not wait long for this thread.
 		if now()-yielded > time.Millisecond {
 			runtime.Gosched()
