@@ -69,7 +69,11 @@ func (c *column) add(cell string) {
 	count(&c.sentences, words > 5 || strings.HasSuffix(cell, "。") || words > 1 && strings.ContainsAny(cell[len(cell)-1:], ".?!"))
 }
 
-func (c *column) numeric() bool  { return c.filled > 0 && 10*c.figures >= 8*c.filled }
+// numeric allows for a header among the cells.
+func (c *column) numeric() bool {
+	return c.filled > 0 && 10*c.figures >= 8*c.filled || c.figures > 1 && c.figures == c.filled-1
+}
+
 func (c *column) repeats() bool  { return c.distinct < c.filled && 5*c.distinct <= 4*c.filled }
 func (c *column) idLike() bool   { return !c.repeats() && (c.numeric() || 10*c.codes >= 8*c.filled) }
 func (c *column) wordy() bool    { return c.filled > 0 && c.words >= 2*c.filled }
@@ -107,13 +111,16 @@ func prefer(columns []*column, wanted func(*column) bool) []*column {
 	return columns
 }
 
-// bestNamed returns the columns whose names rank best, a filled or worded one
-// before an empty or numeric one.
+// bestNamed returns the columns whose names rank best. An empty column gives way
+// to a filled one, and a numeric one to the words that its numbers stand for.
 func bestNamed(columns []*column, rank func(string) int) (best, others []*column) {
 	named := keep(columns, func(c *column) bool { return rank(c.name) < unranked })
-	// A vague name such as "type" never stands in for a plain one.
-	named = prefer(named, func(c *column) bool { return rank(c.name) < 6 })
-	named = prefer(named, func(c *column) bool { return c.filled > 0 && !c.numeric() })
+	named = prefer(named, func(c *column) bool { return rank(c.name) < vague })
+	named = prefer(named, func(c *column) bool { return c.filled > 0 })
+	worded := keep(named, func(c *column) bool { return !c.numeric() })
+	named = keep(named, func(c *column) bool {
+		return !c.numeric() || !slices.ContainsFunc(worded, func(words *column) bool { return words.distinct >= c.distinct })
+	})
 	if len(named) == 0 {
 		return nil, nil
 	}

@@ -79,14 +79,21 @@ func (s *splitter) quotedCell(at *line, column int) (cell string, ok bool) {
 		s.skipCell(at, at.oddQuotes)
 		return "", true
 	}
+	return s.quotedLines(at, text, column)
+}
 
-	// A first line that is a whole row by itself hints at a stray quote mark.
-	whole := s.width > 1 && column+strings.Count(text, string(s.separator))+1 == s.width
-	if whole && s.separator == '\t' && strings.Contains(text, "\t") {
-		return "", false
-	}
+// quotedLines reads a quoted cell that starts with text and does not end on its line.
+func (s *splitter) quotedLines(at *line, text string, column int) (cell string, ok bool) {
 	var joined strings.Builder
+	whole := 0 // lines that would be rows by themselves, which hints at a stray quote mark
 	for i, last := 0, *at; ; i++ {
+		if s.width > 1 && column+strings.Count(text, string(s.separator))+1 == s.width {
+			whole++
+		}
+		if i == 0 && whole == 1 && s.separator == '\t' && strings.Contains(text, "\t") {
+			return "", false
+		}
+		column = 0
 		joined.WriteString(text)
 		if last.crlf {
 			joined.WriteByte('\r')
@@ -97,12 +104,14 @@ func (s *splitter) quotedCell(at *line, column int) (cell string, ok bool) {
 		}
 		text = last.text
 		if last.tooLong || joined.Len() > rowBytes {
-			if !whole {
-				s.skipCell(at, true)
+			if 4*whole > 3*(i+1) {
+				return "", false
 			}
-			return "", !whole
+			s.skipCell(at, true)
+			return "", true
 		}
-		if end, closed = s.closingQuote(text); end >= 0 && !closed {
+		end, closed := s.closingQuote(text)
+		if end >= 0 && !closed {
 			return "", false
 		}
 		if closed {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/turnout-router/turnout/internal/limits"
 )
@@ -38,7 +37,7 @@ func readDocument(r io.Reader, format string, parse func(string) (node, error), 
 	}
 	var rows []row
 	for _, c := range found {
-		t.isRasa = nameKeyIs(c.key, "nlu")
+		t.isRasa = isKey(c.key, "nlu")
 		for _, record := range c.records {
 			for _, r := range t.rowsOf(record) {
 				if c.split != "" {
@@ -139,7 +138,7 @@ func (t *recordTable) lastResort(n node, opts Options) (found []collection) {
 			groups = append(groups, node{kind: mapping, key: item.key, items: []node{examples}})
 		case item.kind == list && len(item.items) > 0 && item.items[0].kind == mapping && opts.TextColumn != "":
 			found = append(found, collection{item.key, splitOf(item.key), item.items})
-		case item.kind == mapping && (len(n.items) == 1 || nameKeyIs(item.key, "intents")):
+		case item.kind == mapping && (len(n.items) == 1 || isKey(item.key, "intents")):
 			return t.lastResort(item, opts)
 		}
 	}
@@ -154,15 +153,8 @@ func (t *recordTable) choose(found []collection) ([]collection, error) {
 	if len(found) == 0 {
 		return nil, errors.New("found no examples; expected records with a text and a label (see --text-column and --label-column), or intents that each list their examples")
 	}
-	for _, wanted := range []func(collection) bool{
-		func(c collection) bool { return c.split != "" || c.key == found[0].key },
-		func(c collection) bool {
-			return slices.Contains([]string{"nlu", "utterances", "commonexamples", "routes"}, nameKey(c.key))
-		},
-	} {
-		if !slices.ContainsFunc(found, func(c collection) bool { return !wanted(c) }) {
-			return found, nil
-		}
+	if !slices.ContainsFunc(found, func(c collection) bool { return c.split == "" && c.key != found[0].key }) {
+		return found, nil
 	}
 	var keys []string
 	var known []collection
@@ -176,6 +168,8 @@ func (t *recordTable) choose(found []collection) ([]collection, error) {
 	if len(known) == 0 {
 		return nil, fmt.Errorf("the lists %s could each hold the examples; save the one to use as a file of its own", quoted(keys...))
 	}
-	t.notes = append(t.notes, fmt.Sprintf("read %s and left out %s", quoted(strings.TrimSpace(known[0].key)), quoted(keys...)))
+	if len(keys) > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("read %s and left out %s", quoted(known[0].key), quoted(keys...)))
+	}
 	return known, nil
 }

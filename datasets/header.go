@@ -52,7 +52,10 @@ func namedHeader(rows []row, opts Options) int {
 		}
 		k := recognise(r.cells, opts)
 		switch {
-		case k.count() == 0 || recurs(rows, i):
+		case k.count() == 0:
+		case onlyTitlesAbove && slices.ContainsFunc(r.cells, textNames.has) && slices.ContainsFunc(r.cells, labelNames.has):
+			return i
+		case recurrences(rows, i) >= k.count():
 		case k.text && (k.label || k.other) && k.exact:
 			return i
 		case weak >= 0 || !onlyTitlesAbove:
@@ -66,11 +69,11 @@ func namedHeader(rows []row, opts Options) int {
 	return weak
 }
 
-// recurs reports whether a label-like cell of row i comes again in its column,
-// as an intent named "question" would. A repeat of the whole row does not count.
-func recurs(rows []row, i int) bool {
+// recurrences counts the rows in which a short cell of row i comes again in its
+// column, as an intent named "question" would. A repeat of the whole row does not count.
+func recurrences(rows []row, i int) (count int) {
 	for column := range rows[i].cells {
-		name, count := rows[i].cell(column), 0
+		name := rows[i].cell(column)
 		if name == "" || isNumber(name) || len(name) > 64 {
 			continue
 		}
@@ -79,12 +82,8 @@ func recurs(rows []row, i int) bool {
 				count++
 			}
 		}
-		// An intent may be called "label" and a text "text" even under the plainest header.
-		if count > 0 && !(textNames.has(rows[i].cell(0)) && labelNames.has(rows[i].cell(1))) {
-			return true
-		}
 	}
-	return false
+	return count
 }
 
 func sameCells(r row, cells []string) bool {

@@ -59,7 +59,7 @@ func parseIntents(r io.Reader) (intents []Intent, err error) {
 	}
 	if inner := root.get("intents"); inner.key != "" {
 		for _, other := range root.items {
-			if other.line != inner.line && !nameKeyIs(other.key, "version") {
+			if other.line != inner.line && !isKey(other.key, "version") {
 				return nil, errorAt(other.line, "%q stands beside \"intents\"; indent it to make it an intent, or remove it", other.key)
 			}
 		}

@@ -105,7 +105,7 @@ func tidyName(name string) string {
 // trim removes white space and the invisible characters that come with pasted text.
 func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == '\u200e' || r == '\u200f'
+		return unicode.IsSpace(r) || r == 0 || r == '\ufeff' || r == '\u200b' || r == '\u200e' || r == '\u200f'
 	})
 }
 
@@ -121,7 +121,7 @@ func parseLabel(label string) (intents []string, labelled bool) {
 	}
 	for name := range strings.SplitSeq(label, "|") {
 		name = tidyName(name)
-		switch strings.ToLower(name) {
+		switch strings.Trim(strings.ToLower(name), "-–—?:") {
 		case "", "nan", "null", "n/a", "#n/a", `\n`: // how tools write a missing value
 			continue
 		case OutOfScope, "none", "out_of_scope", "out-of-scope", "out of scope", "no_match", "no-match", "no match":

@@ -79,11 +79,9 @@ func underHeader(rows []row, at int, opts Options, needLabel bool) (*layout, err
 // chooseColumns goes by the flags, then by names, and last by what the cells look like.
 func chooseColumns(header []string, rows []row, opts Options, needLabel bool) (*layout, error) {
 	l := &layout{header: header, columns: describe(header, rows), id: -1}
-	if ids, _ := bestNamed(keep(l.columns, func(c *column) bool { return idNames.has(c.name) }), idNames.rank); len(ids) > 0 {
+	ids := keep(l.columns, func(c *column) bool { return idNames.has(c.name) })
+	if ids = prefer(ids, func(c *column) bool { return idNames.rank(c.name) == 0 }); len(ids) > 0 {
 		l.id = ids[0].index
-	}
-	if named := l.named("id"); named != nil {
-		l.id = named.index
 	}
 	l.mined = l.named(MinedColumn) != nil || l.named("guess") != nil && l.named("why") != nil
 
@@ -93,8 +91,15 @@ func chooseColumns(header []string, rows []row, opts Options, needLabel bool) (*
 			return nil, err
 		}
 	}
-	if err := l.findNamedLabel(rows, opts.LabelColumn); err != nil {
+	if opts.LabelColumn != "" {
+		err = l.flagLabel(opts.LabelColumn)
+	} else {
+		err = l.findNamedLabel(rows, needLabel)
+	}
+	if err != nil && (needLabel || opts.LabelColumn != "") {
 		return nil, err
+	} else if err != nil {
+		l.notes = append(l.notes, "read no labels: "+err.Error())
 	}
 	if slices.Contains(l.label, l.text) {
 		return nil, errors.New("--text-column and --label-column name the same column")
@@ -135,22 +140,30 @@ func (l *layout) flagged(flag, value string) (*column, error) {
 	return nil, fmt.Errorf("%s %q is not a column; the columns are %s", flag, value, listed(l.columns))
 }
 
-func (l *layout) findNamedLabel(rows []row, flag string) error {
-	if flag != "" {
-		parts := []string{flag}
-		if l.named(flag) == nil {
-			parts = strings.Split(flag, "+")
-		}
-		for _, part := range parts {
-			c, err := l.flagged("--label-column", part)
-			if err != nil {
-				return err
-			}
-			l.label = append(l.label, c)
-		}
-		return nil
+func (l *layout) flagLabel(flag string) error {
+	parts := []string{flag}
+	if l.named(flag) == nil {
+		parts = strings.Split(flag, "+")
 	}
-	best, others := bestNamed(l.free(), labelNames.rank)
+	for _, part := range parts {
+		c, err := l.flagged("--label-column", part)
+		if err != nil {
+			return err
+		}
+		l.label = append(l.label, c)
+	}
+	return nil
+}
+
+func (l *layout) findNamedLabel(rows []row, needLabel bool) error {
+	// In a log of decisions the intent is a router's answer, which must not be taken for the truth.
+	isLog := l.named("guess") != nil && l.named("rung") != nil
+	best, others := bestNamed(keep(l.free(), func(c *column) bool {
+		return (needLabel || labelNames.rank(c.name) < vague) && !(isLog && labelNames.rank(c.name) == 0)
+	}), labelNames.rank)
+	if len(best) == 0 && isLog && needLabel {
+		return errors.New("this is a log of a router's own answers; add a label column, or pass --label-column intent to trust them")
+	}
 	if len(best) == 0 || len(l.bitColumns()) > 1 && slices.Contains(l.bitColumns(), best[0]) && !labelNames.has(best[0].name) {
 		return nil
 	}
@@ -243,34 +256,6 @@ func (l *layout) labelOf(r row) string {
 		return strings.Join(parts, "|")
 	}
 	return strings.Join(parts, "_")
-}
-
-// overflows reports whether a row has more cells than the table has columns,
-// as happens when a text holds a separator and no quotes.
-func (l *layout) overflows(r row) bool {
-	width := len(l.columns)
-	// An unnamed last column may be no more than a separator at the end of each line.
-	for len(r.cells) > len(l.columns) && width > 1 && l.columns[width-1].name == "" && l.header != nil {
-		width--
-	}
-	return len(r.cells) > width && !r.tooLong && !(row{cells: r.cells[width:]}).blank()
-}
-
-// rejoin puts the cells that overflow back into the text. Unless the user named
-// the text column, it does so only where they read as one sentence.
-func (l *layout) rejoin(r row, separator byte, opts Options, isLabel func(string) bool) (row, error) {
-	from := l.text.index
-	to := from + len(r.cells) - len(l.columns) + 1
-	joined := r
-	joined.cells = slices.Concat(r.cells[:from], []string{strings.Join(r.cells[from:to], string(separator))}, r.cells[to:])
-	sentence := !slices.ContainsFunc(r.cells[from+1:to], func(cell string) bool {
-		return !strings.HasPrefix(cell, " ") || isLabel(trim(cell))
-	})
-	if opts.TextColumn != "" || sentence && (l.label == nil || len(l.columns) == 2 || isLabel(l.labelOf(joined))) {
-		return joined, nil
-	}
-	return r, errorAt(r.line, "this row has %d cells but the table has %d columns; put a text that holds %q in double quotes, or pass --text-column %d to read the extra cells as text",
-		len(r.cells), len(l.columns), string(separator), from+1)
 }
 
 // source describes the table before its rows are counted.

@@ -39,15 +39,15 @@ func checkText(text string, line int) error {
 		return nil
 	}
 	for part := range strings.Lines(text) {
-		if strings.IndexByte(part, 0) >= 0 {
+		if line == 1 && strings.IndexByte(part, 0) >= 0 || part[0] == 0 && len(trim(part)) > 0 {
 			return errorAt(line, "this holds zero bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le")
 		}
 		if !utf8.ValidString(part) {
-			break
+			return errorAt(line, "this is not UTF-8; save the file as UTF-8 or name its encoding, as in --encoding windows-1252")
 		}
 		line++
 	}
-	return errorAt(line, "this is not UTF-8; save the file as UTF-8 or name its encoding, as in --encoding windows-1252")
+	return nil
 }
 
 // A lineError is a fault at a line of the file that inFile later names.

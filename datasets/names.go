@@ -11,7 +11,11 @@ import (
 // A vocabulary ranks column names: the lower the rank, the surer the meaning.
 type vocabulary map[string]int
 
-const unranked = 1 << 20
+const (
+	// vague is the rank of a name such as "type", which never stands in for a plain one.
+	vague    = 6
+	unranked = 1 << 20
+)
 
 func newVocabulary(tiers ...string) vocabulary {
 	v := vocabulary{}

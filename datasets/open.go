@@ -123,7 +123,7 @@ func readArchive(data []byte, path string, opts Options, labelled bool) (*table,
 		isWorkbook = isWorkbook || strings.HasPrefix(file.Name, "xl/")
 	}
 	if isWorkbook {
-		return readWorkbook(data, opts, labelled)
+		return readWorkbook(data, size, opts, labelled)
 	}
 	return readFolder(archive, path, opts)
 }

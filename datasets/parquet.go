@@ -35,7 +35,7 @@ func readParquet(data []byte) (t *table, err error) {
 		t.header = append(t.header, name)
 	}
 	classes := classNames(file, t.header)
-	rows, err := collect(func(yield func(row, error) bool) {
+	rows, err := collectExcept(func(yield func(row, error) bool) {
 		reader := parquet.NewReader(file)
 		defer reader.Close()
 		batch := make([]parquet.Row, 256)
@@ -55,7 +55,7 @@ func readParquet(data []byte) (t *table, err error) {
 				return
 			}
 		}
-	})
+	}, func(row) bool { return false })
 	t.rows = sliceRows(rows)
 	return t, err
 }

@@ -3,7 +3,6 @@ package datasets
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -22,8 +21,8 @@ func isTable(sample []row, separator byte, namedTable bool, opts Options) bool {
 			return true
 		}
 	}
-	if _, err := strconv.Atoi(opts.TextColumn); err == nil || opts.LabelColumn != "" {
-		return width > 1
+	if opts.TextColumn != "" || opts.LabelColumn != "" {
+		return even || width > 1 && namedTable
 	}
 	if !even || separator == '\t' {
 		return even

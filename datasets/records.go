@@ -101,7 +101,7 @@ func (t *recordTable) examplesOf(record node) (examples node) {
 		return node{}
 	}
 	for _, item := range record.items {
-		isBlock := item.kind == str && len(item.key) >= len("examples") && strings.EqualFold(trim(item.key), "examples")
+		isBlock := item.kind == str && isKey(item.key, "examples")
 		if item.kind != list && !isBlock {
 			continue
 		}
@@ -112,7 +112,7 @@ func (t *recordTable) examplesOf(record node) (examples node) {
 			}
 		}
 		// Beside examples or keywords, as in intents.yaml, patterns are regular expressions.
-		if nameKeyIs(item.key, "patterns") && record.get("tag").kind == null &&
+		if isKey(item.key, "patterns") && record.get("tag").kind == null &&
 			(t.format == "YAML" || record.get("examples").kind != null || record.get("keywords").kind != null) {
 			continue
 		}
@@ -129,14 +129,12 @@ func (t *recordTable) examplesOf(record node) (examples node) {
 	return examples
 }
 
-func nameKeyIs(name, key string) bool { return strings.EqualFold(trim(name), key) }
-
 func (t *recordTable) groupRows(group, examples node) (rows []row) {
 	name := node{kind: str, key: "intent", text: group.key}
 	best := unranked
 	for _, item := range group.items {
 		rank := labelNames.rank(item.key)
-		if nameKeyIs(item.key, "name") || nameKey(item.key) == "displayname" {
+		if isKey(item.key, "name") || nameKey(item.key) == "displayname" {
 			rank = 3 // after intent and label, before category
 		}
 		if rank < best && (item.scalar() || item.kind == list) && item.key != examples.key {
@@ -165,6 +163,9 @@ func (t *recordTable) groupRows(group, examples node) (rows []row) {
 		}
 	}
 	for _, item := range examples.items {
+		if role := item.get("role"); role.scalar() && !isKey(role.text, "user") {
+			continue // a bot's turn in a chat
+		}
 		if item.kind == mapping {
 			text := item.find(textNames.has)
 			if !text.scalar() && len(item.items) == 1 && item.items[0].kind <= literal && t.format == "YAML" {

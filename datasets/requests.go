@@ -138,7 +138,7 @@ func (rr *RequestReader) start(t *table, sample []row, yield func(Request) bool)
 			request.Intents, request.Labelled = labels.parse(l.labelOf(r))
 		}
 		for _, intent := range request.Intents {
-			if !seen[intent] && len(seen) <= limits.Intents {
+			if !seen[intent] && len(seen) <= limits.Intents && len(intent) < 1<<10 {
 				seen[intent] = true
 			}
 		}

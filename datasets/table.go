@@ -78,8 +78,10 @@ var (
 	errTooLarge    = fmt.Errorf("the data is larger than the limit of %d MB; use a sample of it", limits.FileBytes>>20)
 )
 
-// collect reads all rows but the empty lines, within the limits.
-func collect(rows rowSeq) (all []row, err error) {
+// collect reads all rows but the blank ones, within the limits.
+func collect(rows rowSeq) ([]row, error) { return collectExcept(rows, row.blank) }
+
+func collectExcept(rows rowSeq, skip func(row) bool) (all []row, err error) {
 	size := 0
 	for r, err := range rows {
 		if err != nil {
@@ -91,7 +93,7 @@ func collect(rows rowSeq) (all []row, err error) {
 		switch {
 		case size > limits.FileBytes:
 			return nil, errTooLarge
-		case r.blank():
+		case skip(r):
 			continue
 		case len(all) >= limits.Rows+headerRows:
 			return nil, errTooManyRows

@@ -3,7 +3,6 @@ package datasets
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,9 +11,13 @@ import (
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
+// maxMergedBytes is the largest workbook whose merged cells are filled in: listing
+// them loads a whole sheet. In a larger one they are reported as rows with no label.
+const maxMergedBytes = 32 << 20
+
 // readWorkbook reads one sheet of an xlsx file: the one named after the wanted
 // split, or else the first that holds a table with known column names, or any table.
-func readWorkbook(data []byte, opts Options, labelled bool) (t *table, err error) {
+func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t *table, err error) {
 	defer recoverDamage(&err)
 	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: limits.FileBytes})
 	if err != nil {
@@ -26,7 +29,7 @@ func readWorkbook(data []byte, opts Options, labelled bool) (t *table, err error
 	var chosen string
 	best := -1
 	for _, sheet := range book.GetSheetList() {
-		rows, err := collect(sheetRows(book, sheet))
+		rows, err := collect(sheetRows(book, sheet, unpacked <= maxMergedBytes))
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +66,7 @@ func readWorkbook(data []byte, opts Options, labelled bool) (t *table, err error
 	return t, nil
 }
 
-func sheetRows(book *excelize.File, sheet string) rowSeq {
+func sheetRows(book *excelize.File, sheet string, fillMerged bool) rowSeq {
 	return func(yield func(row, error) bool) {
 		rows, err := book.Rows(sheet)
 		if err != nil {
@@ -71,10 +74,12 @@ func sheetRows(book *excelize.File, sheet string) rowSeq {
 			return
 		}
 		defer func() { _ = rows.Close() }()
-		merged, err := book.GetMergeCells(sheet)
-		if err != nil {
-			yield(row{}, damaged(err))
-			return
+		var merged []excelize.MergeCell
+		if fillMerged {
+			if merged, err = book.GetMergeCells(sheet, true); err != nil {
+				yield(row{}, damaged(err))
+				return
+			}
 		}
 		// A label merged down over its examples belongs to each of them.
 		type span struct{ column, last int }
@@ -127,6 +132,6 @@ func damaged(cause error) error {
 // recoverDamage turns the panic of a library that met a damaged file into an error.
 func recoverDamage(err *error) {
 	if cause := recover(); cause != nil {
-		*err = damaged(errors.New(fmt.Sprint(cause)))
+		*err = damaged(fmt.Errorf("%v", cause))
 	}
 }

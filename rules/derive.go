@@ -10,7 +10,7 @@ import (
 )
 
 // These were chosen by cross-validation on the training rows of public data sets.
-var (
+const (
 	// minRows is the fewest distinct rows that a keyword must be in.
 	minRows = 3
 	// minNewRows is the fewest rows that it must add to those of better keywords.

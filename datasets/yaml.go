@@ -1,0 +1,117 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/turnout-router/turnout/internal/limits"
+)
+
+// maxYAMLBytes is far below the limit for other files, as the YAML library needs some 50 bytes for each.
+const maxYAMLBytes = 32 << 20
+
+// parseYAML reads one YAML document, or several as a list.
+func parseYAML(text string) (node, error) {
+	if len(text) > maxYAMLBytes {
+		return node{}, fmt.Errorf("the file is larger than the limit of %d MB for YAML; use CSV or JSON Lines", maxYAMLBytes>>20)
+	}
+	all := node{kind: list, line: 1}
+	budget := 2*len(text) + 1<<20
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return node{}, yamlError(err, text)
+		}
+		for _, content := range document.Content {
+			n, err := fromYAML(content, 1, &budget)
+			if err != nil {
+				return node{}, err
+			}
+			if n.kind != null {
+				all.items = append(all.items, n)
+			}
+		}
+	}
+	if len(all.items) == 1 {
+		return all.items[0], nil
+	}
+	return all, nil
+}
+
+// yamlError adds to the library's message the usual causes that an editor does not show.
+func yamlError(err error, text string) error {
+	hint := "check the indentation, and put a text that holds a colon, # or brackets in single quotes"
+	switch {
+	case strings.Contains(text, "\n\t"):
+		hint = "indent with spaces, not tabs"
+	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
+		hint = "replace its no-break spaces with plain ones"
+	case strings.HasPrefix(text, "```"):
+		hint = "remove the ``` lines around it"
+	}
+	return fmt.Errorf("this is not valid YAML (%s); %s", strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "yaml: "), hint)
+}
+
+func fromYAML(y *yaml.Node, depth int, budget *int) (node, error) {
+	if *budget -= 1 + len(y.Value)/8; *budget < 0 {
+		return node{}, errorAt(y.Line, "the YAML aliases expand to far more than the file holds")
+	}
+	n := node{line: y.Line}
+	switch {
+	case y.Kind == yaml.AliasNode:
+		return fromYAML(y.Alias, depth, budget)
+	case y.Kind == yaml.ScalarNode:
+		// Anything else stays as typed: the intents "no" and "007" are not false and 7.
+		if y.ShortTag() != "!!null" {
+			n.kind, n.text = str, y.Value
+		}
+		if y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+			n.line++
+		}
+		return n, nil
+	case depth > limits.Nesting:
+		return n, errTooDeep(y.Line)
+	}
+	n.kind = list
+	step := 1
+	if y.Kind == yaml.MappingNode {
+		n.kind, step = mapping, 2
+	}
+	var merged []node
+	for i := step - 1; i < len(y.Content); i += step {
+		item, err := fromYAML(y.Content[i], depth+1, budget)
+		if err != nil {
+			return n, err
+		}
+		if n.kind == mapping {
+			key := y.Content[i-1]
+			if item.key = key.Value; !item.scalar() {
+				item.line = key.Line
+			}
+			if key.ShortTag() == "!!merge" && item.kind == mapping {
+				merged = append(merged, item.items...)
+				continue
+			}
+		}
+		n.items = append(n.items, item)
+	}
+	if merged == nil {
+		return n, nil
+	}
+	own := map[string]bool{}
+	for _, item := range n.items {
+		own[item.key] = true
+	}
+	for _, item := range merged {
+		if !own[item.key] {
+			n.items = append(n.items, item)
+		}
+	}
+	return n, nil
+}
