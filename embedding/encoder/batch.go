@@ -26,7 +26,7 @@ func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.
 		}
 		vectors[i] = embedding.Vector{Values: values[i*dim:][:dim:dim], Truncated: t.Truncated}
 	}
-	// Each thread takes whole batches. Once there are too few, the crew shares out their steps.
+	// Each thread takes whole batches. Once there are too few, the crew shares out their rows.
 	cuts := cutBatches(texts)
 	parallel.For(len(cuts)-1, func(b int) {
 		if ctx.Err() == nil {

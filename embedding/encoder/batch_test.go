@@ -71,6 +71,10 @@ func TestCancellationMidwayGivesNoVectors(t *testing.T) {
 	}
 }
 
+type jobFunc func(member, lo, hi int)
+
+func (f jobFunc) do(member, lo, hi int) { f(member, lo, hi) }
+
 // A crew of its own lets the test have more threads than the machine has cores.
 func TestCrewDoesEachPartOnceAndThenEnds(t *testing.T) {
 	c := crew{wake: make(chan struct{}, 1)}
@@ -81,16 +85,16 @@ func TestCrewDoesEachPartOnceAndThenEnds(t *testing.T) {
 			c.busy.Add(1)
 			defer c.leave()
 			for round := range 500 {
-				done := make([]int, round%9)
+				done := make([]int, round%40)
 				c.restUntil.Store(0)
-				c.share(nil, func(_ *pass, member, lo, hi int) {
+				c.share(jobFunc(func(member, lo, hi int) {
 					if round%25 == member {
 						time.Sleep(5 * patience) // A late helper makes the caller park.
 					}
 					for i := lo; i < hi; i++ {
 						done[i]++
 					}
-				}, len(done))
+				}), len(done))
 				if slices.ContainsFunc(done, func(n int) bool { return n != 1 }) {
 					t.Errorf("the parts were done %v times", done)
 				}

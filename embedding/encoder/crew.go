@@ -10,20 +10,22 @@ import (
 )
 
 const (
-	// maxCrew is the most threads on one batch: its steps last only microseconds.
-	maxCrew = 4
-	// patience is how long a thread spins before it gives up its core.
+	// maxCrew is the most threads on one batch.
+	maxCrew = 8
+	// minRows is the smallest part: with fewer rows, a thread only waits for the weights.
+	minRows = 3
+	// patience is how long a thread spins, beyond the length of its own part, before it gives up its core.
 	patience = 100 * time.Microsecond
-	// After a helper has held a step up, passes work alone for restFactor times as long.
-	restFactor = 50
+	// After time is lost to a thread that had no core, passes work alone for restFactor times as long.
+	restFactor = 30
 	maxRest    = time.Second
 )
 
-// A step does the part [lo, hi) of a pass's work. Parts that run at once have different members.
-type step func(p *pass, member, lo, hi int)
+// A job can be done in parts. Parts that run at once have different members.
+type job interface{ do(member, lo, hi int) }
 
-// A crew lends idle threads to one step at a time. Waking a thread takes longer
-// than a step, so helpers spin between steps and end when none comes. The pass
+// A crew lends idle threads to one job at a time. Waking a thread takes longer
+// than a short job, so helpers spin between jobs and end when none comes. The caller
 // does every part that no helper has claimed, and so never waits for one to arrive.
 type crew struct {
 	// busy counts the passes that are running.
@@ -37,12 +39,11 @@ type crew struct {
 	hired sync.Mutex
 	_     [128]byte
 
-	// The step in hand, on a cache line of its own. Helpers read it only once they hold a part.
+	// The job in hand, on a cache line of its own. Helpers read it only once they hold a part.
 	unclaimed, unfinished atomic.Int32
 	parked                atomic.Bool
-	pass                  *pass
-	step                  step
-	size, parts           int
+	job                   job
+	rows, parts           int
 	_                     [128]byte
 }
 
@@ -62,56 +63,51 @@ func (c *crew) enter() {
 func (c *crew) leave() { c.busy.Add(-1) }
 
 // room returns the number of helpers that would take no core from a pass.
-func (c *crew) room() int32 { return min(c.threads.Load()-c.busy.Load(), maxCrew-1) }
+func (c *crew) room() int32 { return c.threads.Load() - c.busy.Load() }
 
-// share runs a step over [0, size), with help if there are idle threads.
-func (c *crew) share(p *pass, s step, size int) {
-	start, room := now(), c.room()
-	if room < 1 || int64(start) < c.restUntil.Load() || !c.hired.TryLock() {
-		s(p, 0, 0, size)
+// share does a job over [0, rows), with help if there are idle threads.
+func (c *crew) share(j job, rows int) {
+	start, wanted := now(), min(c.room(), int32(min(rows/minRows, maxCrew))-1)
+	if wanted < 1 || int64(start) < c.restUntil.Load() || !c.hired.TryLock() {
+		j.do(0, 0, rows)
 		return
 	}
 	defer c.hired.Unlock()
-	for c.helpers.Load() < room {
+	c.job, c.rows, c.parts = j, rows, int(wanted)+1
+	c.unfinished.Store(wanted)
+	c.unclaimed.Store(wanted)
+	for c.helpers.Load() < wanted {
 		c.helpers.Add(1)
 		go c.help()
 	}
-	c.pass, c.step, c.size, c.parts = p, s, size, int(room)+1
-	c.unfinished.Store(room)
-	c.unclaimed.Store(room)
-	s(p, 0, 0, size/(int(room)+1))
-	for c.takePart() {
+	c.doPart(0)
+	for part := c.claim(); part > 0; part = c.claim() {
+		c.doPart(part)
+		c.unfinished.Add(-1)
 	}
-	if c.unfinished.Load() > 0 {
-		c.await(start)
-	}
+	c.await(now() - start)
 }
 
-// takePart does a part of the step in hand, if one is left.
-func (c *crew) takePart() bool {
-	left := c.unclaimed.Load()
-	for left > 0 && !c.unclaimed.CompareAndSwap(left, left-1) {
-		left = c.unclaimed.Load()
-	}
-	if left == 0 {
-		return false
-	}
-	part := int(left)
-	c.step(c.pass, part, c.size*part/c.parts, c.size*(part+1)/c.parts)
-	if c.unfinished.Add(-1) == 0 && c.parked.Load() {
-		select {
-		case c.wake <- struct{}{}:
-		default:
+// claim returns the number of a part that is still to do, or 0.
+func (c *crew) claim() int {
+	for {
+		if left := c.unclaimed.Load(); left == 0 || c.unclaimed.CompareAndSwap(left, left-1) {
+			return int(left)
 		}
 	}
-	return true
 }
 
-// await returns when the helpers have finished the step. One that is very late
+// doPart rounds up, so that the caller, which starts first, has the largest part.
+func (c *crew) doPart(part int) {
+	edge := func(i int) int { return (c.rows*i + c.parts - 1) / c.parts }
+	c.job.do(part, edge(part), edge(part+1))
+}
+
+// await returns when the helpers have finished the job. One that is very late
 // has lost its core to another process, and then helpers do more harm than good.
-func (c *crew) await(start time.Duration) {
+func (c *crew) await(worked time.Duration) {
 	since := now()
-	if spin(patience+since-start, func() bool { return c.unfinished.Load() == 0 }) {
+	if spin(patience+worked, func() bool { return c.unfinished.Load() == 0 }) {
 		return
 	}
 	c.parked.Store(true)
@@ -128,15 +124,25 @@ func (c *crew) restAfter(lost time.Duration) {
 
 func (c *crew) help() {
 	defer c.helpers.Add(-1)
-	yielded := now()
-	for parts := 0; c.helpers.Load() <= c.room(); parts++ {
-		if !spin(patience, c.takePart) {
-			// A pass that stops as soon as a helper starts has lost its core, often to that helper.
-			if parts < maxCrew && c.busy.Load() > 0 {
-				c.restAfter(2 * patience)
+	var part int
+	var worked time.Duration
+	for yielded := now(); c.helpers.Load() <= c.room(); {
+		if !spin(patience+worked, func() bool { part = c.claim(); return part > 0 }) {
+			// A pass that brings no more work has lost its core, often to this helper.
+			if c.busy.Load() > 0 {
+				c.restAfter(patience + 2*worked)
 			}
 			return
 		}
+		start := now()
+		c.doPart(part)
+		if c.unfinished.Add(-1) == 0 && c.parked.Load() {
+			select {
+			case c.wake <- struct{}{}:
+			default:
+			}
+		}
+		worked = now() - start
 		// Other goroutines must not wait long for this thread.
 		if now()-yielded > time.Millisecond {
 			runtime.Gosched()

@@ -114,7 +114,7 @@ func (e *Encoder) Static(dst []float32, t Tokens) {
 	hidden := e.params.Config.Hidden
 	p := passes.Get().(*pass)
 	defer passes.Put(p)
-	dst, row := dst[:hidden], resize(&p.staticRow, hidden)
+	dst, row := dst[:hidden], resize(&p.workers[0].scratch, hidden)
 	clear(dst)
 	for position := range t.IDs {
 		e.embedToken(row, t.IDs, position, e.params.EmbeddingNorm)

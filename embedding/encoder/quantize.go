@@ -79,8 +79,7 @@ func (c calibration) LinearGELU(x *value, l *Linear) *value {
 func (c calibration) Attention(x *value, l *Linear) *value { return c.pass.Attention(x, c.fill(l, x)) }
 
 func (c calibration) fill(l *Linear, x *value) *Linear {
-	c.settle(x, 0, c.tokens)
-	x.norm = nil
+	c.flush()
 	inputs := make([]float32, 0, c.tokens*x.width)
 	for i := range c.tokens {
 		inputs = append(inputs, x.row(i)...)

@@ -22,17 +22,17 @@ type Head struct {
 // AttentionScratch returns the length of the scratch space that Attend needs.
 func AttentionScratch(tokens, size int) int { return (1 + size + padded(tokens)) * Lanes }
 
-// Attend writes softmax(QKᵀ/√Size + bias)·V, token i's row to dst[i*rowStride:].
-func (h *Head) Attend(dst []float32, rowStride int, scratch []float32) {
+// Attend writes softmax(QKᵀ/√Size + bias)·V, for each token i in [from, to), to dst[i*rowStride:].
+func (h *Head) Attend(dst []float32, rowStride, from, to int, scratch []float32) {
 	needWhole(h.Size)
 	panels, keys := h.Size/Lanes, h.Tokens
-	extent := (panels-1)*h.PanelStride + padded(keys)*Lanes
+	extent := (panels-1)*h.PanelStride + (keys+Lanes)*Lanes
 	q, k, v := h.Q[:extent], h.K[:extent], h.V[:extent]
 	dst, scratch = dst[:(keys-1)*rowStride+h.Size], scratch[:AttentionScratch(keys, h.Size)]
 	bias := h.Bias[len(h.Bias)/2-keys-Lanes:][:2*(keys+Lanes)]
 	scale := float32(1 / math.Sqrt(float64(h.Size)))
-	for i := 0; i < keys; i += Lanes {
-		attend(dst[i*rowStride:], rowStride, q[i*Lanes:], k, v, panels, h.PanelStride, min(Lanes, keys-i), keys,
+	for i := from; i < min(to, keys); i += Lanes {
+		attend(dst[i*rowStride:], rowStride, q[i*Lanes:], k, v, panels, h.PanelStride, min(Lanes, to-i, keys-i), keys,
 			bias[Lanes+1+i:], scale, scratch)
 	}
 }

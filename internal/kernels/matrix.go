@@ -13,8 +13,7 @@ import (
 const (
 	// quad is the number of bytes that a dot-product instruction sums in each lane.
 	quad = 4
-	// GroupRows is the most rows of a Matrix that one kernel call covers,
-	// and so the best unit in which to share out a product.
+	// GroupRows is the most rows of a Matrix that one kernel call covers.
 	GroupRows = 4 * Lanes
 	// groupLimit bounds the weights whose products AVX2 adds in 16 bits: 128·255 < 2¹⁵.
 	groupLimit = 128

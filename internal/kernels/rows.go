@@ -8,7 +8,6 @@ import (
 )
 
 // Rows holds activations as bytes, each row spread over its own range.
-// Different goroutines may set different rows.
 type Rows struct {
 	values []uint8
 	ranges []rowRange

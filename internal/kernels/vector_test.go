@@ -131,7 +131,7 @@ func TestAttentionMatchesTwin(t *testing.T) {
 					x[tokens*Lanes] = float32(math.NaN())
 				}
 				dst := normal(5, (tokens+Lanes)*(size+5))
-				h.Attend(dst, size+5, make([]float32, AttentionScratch(tokens, size)))
+				h.Attend(dst, size+5, tokens%4, tokens-tokens%5/4, make([]float32, AttentionScratch(tokens, size)))
 				all = append(all, dst...)
 			}
 		}
@@ -143,7 +143,7 @@ func BenchmarkAttention(b *testing.B) {
 	h, dst, scratch := randomHead(128, 32), make([]float32, 128*32), make([]float32, AttentionScratch(128, 32))
 	onEachPath(b, func(b *testing.B) {
 		for b.Loop() {
-			h.Attend(dst, 32, scratch)
+			h.Attend(dst, 32, 0, 128, scratch)
 		}
 	})
 }
