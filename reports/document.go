@@ -1,0 +1,179 @@
+// Package reports formats a benchmark's measurements for a terminal, and as
+// Markdown, JSON and HTML. It measures nothing.
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/turnout-router/turnout/benchmark"
+	"github.com/turnout-router/turnout/internal/display"
+)
+
+// A section is part of a report, in plain text that each format escapes in its own way.
+type section struct {
+	Title string
+	Intro string
+	Table *table
+	Notes []string
+}
+
+type table struct {
+	// ID is set for a table that the HTML page lets readers sort and search.
+	ID      string
+	Columns []string
+	Rows    []tableRow
+}
+
+type tableRow struct {
+	Cells []cell
+	// Marked is the row that the reader should look at first.
+	Marked bool
+}
+
+// A cell with an Order holds a number.
+type cell struct {
+	Text string
+	// Range is the interval in full, and Margin its short form.
+	Range, Margin string
+	Order         *float64
+}
+
+func newTable(columns ...string) *table { return &table{Columns: columns} }
+
+func (t *table) add(marked bool, cells ...cell) { t.Rows = append(t.Rows, tableRow{cells, marked}) }
+
+// Numeric reports whether a column holds numbers.
+func (t *table) Numeric(column int) bool {
+	for _, row := range t.Rows {
+		if row.Cells[column].Order != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// cut keeps the first rows of the section's table, and says so.
+func (s section) cut(most int) section {
+	if s.Table != nil && len(s.Table.Rows) > most {
+		s.Notes = append(s.Notes, fmt.Sprintf("These are the first %s of %s; the JSON report has the data for all.", display.Number(most), display.Number(len(s.Table.Rows))))
+		s.Table.Rows = s.Table.Rows[:most]
+	}
+	return s
+}
+
+var blank = cell{Text: "-"}
+
+func text(s string) cell { return cell{Text: cmp.Or(s, "-")} }
+
+func number(value float64, shown string) cell { return cell{Text: shown, Order: &value} }
+
+func whole(n int) cell { return number(float64(n), display.Number(n)) }
+
+func ranged(f *benchmark.Figure, format func(float64) string) cell {
+	if f == nil {
+		return blank
+	}
+	c := number(f.Value, format(f.Value))
+	if low, high := format(f.Low), format(f.High); low != high {
+		c.Range = low + " to " + high
+	}
+	return c
+}
+
+func points(share float64) string { return fmt.Sprintf("%.1f", 100*share) }
+
+func signedPoints(share float64) string {
+	return strings.Replace(fmt.Sprintf("%+.1f", 100*share), "-0.0", "+0.0", 1)
+}
+
+func percent(f *benchmark.Figure) cell {
+	c := ranged(f, points)
+	if f != nil {
+		c.Margin = "±" + points(max(f.Value-f.Low, f.High-f.Value))
+	}
+	return c
+}
+
+// change marks a significant difference with a star.
+func change(d *benchmark.Difference) cell {
+	if d == nil {
+		return blank
+	}
+	c := ranged(&d.Figure, signedPoints)
+	if d.Sign() != 0 {
+		c.Text += "*"
+	}
+	c.Range = strings.TrimPrefix(c.Range+", "+pValue(d.P), ", ")
+	return c
+}
+
+func pValue(p float64) string {
+	if p < 0.001 {
+		return "p<0.001"
+	}
+	return "p=" + digits(p)
+}
+
+// rough rounds to two significant digits.
+func rough(value float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64)
+	return rounded
+}
+
+func digits(value float64) string { return decimal(rough(value)) }
+
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+// padded shows a setting exactly, with at least two decimals.
+func padded(value float64) string {
+	if _, decimals, _ := strings.Cut(decimal(value), "."); len(decimals) > 2 {
+		return decimal(value)
+	}
+	return fmt.Sprintf("%.2f", value)
+}
+
+// Dollars formats an amount of US dollars, however small.
+func Dollars(amount float64) string {
+	switch {
+	case amount >= 100:
+		return "$" + display.Number(int(math.Round(amount)))
+	case amount >= 0.095:
+		return fmt.Sprintf("$%.2f", amount)
+	case amount > 0 && amount < 1e-6:
+		return "<$0.000001"
+	}
+	return "$" + digits(amount)
+}
+
+func duration(seconds float64) string {
+	switch {
+	case seconds >= 0.995:
+		return digits(seconds) + " s"
+	case seconds >= 0.000995:
+		return digits(seconds*1e3) + " ms"
+	}
+	return digits(seconds*1e6) + " µs"
+}
+
+// price marks an estimate with a tilde.
+func price(c *benchmark.Cost) cell {
+	if c == nil {
+		return blank
+	}
+	shown := ranged(&c.Per1000, Dollars)
+	if c.Estimated {
+		shown.Text = "~" + shown.Text
+	}
+	return shown
+}
+
+func monthly(c *benchmark.Cost) cell {
+	if c == nil {
+		return blank
+	}
+	return number(c.Monthly, map[bool]string{true: "~"}[c.Estimated]+Dollars(c.Monthly))
+}
