@@ -149,7 +149,7 @@ func guessText(columns []*column) *column {
 
 // guessLabel returns the one column whose cells look like intents, or nil.
 func guessLabel(columns []*column) *column {
-	alone := len(keep(columns, func(c *column) bool { return c.filled > 0 })) == 1
+	alone := len(keep(columns, func(c *column) bool { return c.filled > 0 && !c.idLike() })) == 1
 	columns = keep(columns, func(c *column) bool {
 		return c.filled > 0 && !c.prose() && !c.idLike() && !isOtherName(c.name) && (c.repeats() || alone && !c.wordy())
 	})

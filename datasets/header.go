@@ -128,8 +128,12 @@ func isUnknownHeader(first row, rest []row, text, label int) (header, sure bool)
 	if !allShort(row{cells: []string{first.cell(text)}}) {
 		return false, true
 	}
-	if label < 0 {
-		return false, slices.ContainsFunc(columns, func(c *column) bool { return c.numeric() && isFigure(first.cell(c.index)) })
+	// A row number or a date above others belongs to an example.
+	numbered := slices.ContainsFunc(columns, func(c *column) bool {
+		return c.index != label && c.numeric() && isFigure(first.cell(c.index)) && !isFigure(first.cell(text))
+	})
+	if numbered || label < 0 {
+		return false, numbered
 	}
 	name := first.cell(label)
 	if intents, _ := parseLabel(name); len(intents) != 1 {
@@ -147,18 +151,17 @@ func isUnknownHeader(first row, rest []row, text, label int) (header, sure bool)
 			alike = alike || len(intents) > 0 && styleOf(other) == styleOf(name)
 		}
 	}
-	// Only a name spelt unlike every label, above labels that repeat, is surely a header.
+	// Only a name in another script or letter case than every label, above labels that repeat, is surely a header.
 	return !alike, !alike && 2*len(seen) <= len(rest)
 }
 
 // A style is how a label is spelt.
-type style struct{ upper, lower, foreign, joined bool }
+type style struct{ upper, lower, foreign bool }
 
 func styleOf(label string) style {
 	return style{
 		upper:   strings.ContainsFunc(label, unicode.IsUpper),
 		lower:   strings.ContainsFunc(label, unicode.IsLower),
 		foreign: strings.ContainsFunc(label, func(r rune) bool { return r > 0x24f }),
-		joined:  strings.ContainsAny(label, "_."),
 	}
 }

@@ -113,7 +113,7 @@ func (p *jsonParser) value(depth int) node {
 			n.text = text
 		}
 	default:
-		for end < len(p.rest) && !strings.Contains(",]}[{\" \t\r\n", p.rest[end:end+1]) {
+		for end < len(p.rest) && strings.IndexByte(",]}[{\" \t\r\n", p.rest[end]) < 0 {
 			end++
 		}
 		if n.text = p.rest[:end]; n.text == "null" {

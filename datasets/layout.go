@@ -38,30 +38,39 @@ func findLayout(t *table, rows []row, opts Options, needLabel bool) (*layout, er
 	if len(rows) == 0 {
 		return nil, errNoRows
 	}
-	at := namedHeader(rows, opts)
-	if at < 0 {
-		at = max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
-		l, err := chooseColumns(nil, rows[at:], opts, needLabel)
-		if err != nil {
-			if titled, headerErr := underHeader(rows, at, opts, needLabel); headerErr == nil && titled.oneHot {
-				return titled, nil
-			}
-			return nil, err
-		}
-		label := -1
-		if len(l.label) > 0 {
-			label = l.label[0].index
-		}
-		header, sure := isUnknownHeader(rows[at], rows[at+1:], l.text.index, label)
-		if !sure && opts.TextColumn == "" && opts.LabelColumn == "" {
-			return nil, errorAt(rows[at].line, "%s could be a header or an example; for a header pass --text-column %s, for an example --text-column %d",
-				quoted(rows[at].cells...), quoted(rows[at].cell(l.text.index)), l.text.index+1)
-		}
-		if !header || !sure {
-			return l, nil
-		}
+	if at := namedHeader(rows, opts); at >= 0 {
+		return underHeader(rows, at, opts, needLabel)
 	}
-	return underHeader(rows, at, opts, needLabel)
+	return guessLayout(rows, opts, needLabel)
+}
+
+// guessLayout is for a table with no name that we know, whose first full row may still be a header.
+func guessLayout(rows []row, opts Options, needLabel bool) (*layout, error) {
+	at := max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
+	l, err := chooseColumns(nil, rows[at:], opts, needLabel)
+	if err != nil {
+		if titled, headerErr := underHeader(rows, at, opts, needLabel); headerErr == nil && titled.oneHot {
+			return titled, nil
+		}
+		return nil, err
+	}
+	label := -1
+	if len(l.label) > 0 {
+		label = l.label[0].index
+	}
+	header, sure := isUnknownHeader(rows[at], rows[at+1:], l.text.index, label)
+	if !sure && opts.TextColumn == "" && opts.LabelColumn == "" {
+		return nil, errorAt(rows[at].line, "%s could be a header or an example; for a header pass --text-column %s, for an example --text-column %d",
+			quoted(rows[at].cells...), quoted(rows[at].cell(l.text.index)), l.text.index+1)
+	}
+	if !header || !sure {
+		return l, nil
+	}
+	if l, err = underHeader(rows, at, opts, needLabel); err != nil {
+		return nil, err
+	}
+	l.notes = append(l.notes, fmt.Sprintf("took line %d as the header", rows[at].line))
+	return l, nil
 }
 
 func underHeader(rows []row, at int, opts Options, needLabel bool) (*layout, error) {
@@ -159,7 +168,8 @@ func (l *layout) findNamedLabel(rows []row, needLabel bool) error {
 	// In a log of decisions the intent is a router's answer, which must not be taken for the truth.
 	isLog := l.named("guess") != nil && l.named("rung") != nil
 	best, others := bestNamed(keep(l.free(), func(c *column) bool {
-		return (needLabel || labelNames.rank(c.name) < vague) && !(isLog && labelNames.rank(c.name) == 0)
+		rank := labelNames.rank(c.name)
+		return (needLabel || rank < vague) && (!isLog || rank > 0)
 	}), labelNames.rank)
 	if len(best) == 0 && isLog && needLabel {
 		return errors.New("this is a log of a router's own answers; add a label column, or pass --label-column intent to trust them")

@@ -155,6 +155,8 @@ func openText(r *bufio.Reader, extension string, opts Options, labelled bool) (*
 	case extension == ".yml" || extension == ".yaml":
 		return readDocument(r, "YAML", parseYAML, opts)
 	case isJSON || namedLines || extension == ".json":
+		// Traffic is streamed unless it is surely one document, as its first record may be huge.
+		namedLines = namedLines || !labelled && extension != ".json" && len(first) > headBytes/2
 		if len(rest) > 0 && json.Valid(first) || namedLines && len(first) != 1 && !bytes.HasPrefix(first, []byte("[")) {
 			return readJSONLines(lines), nil
 		}
@@ -187,7 +189,7 @@ func readTextFile(folder fs.FS, name, encoding string) (string, error) {
 	if err != nil {
 		return "", withoutPath(err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	decoded, err := decode(file, encoding)
 	if err != nil {
 		return "", err

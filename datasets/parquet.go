@@ -30,19 +30,32 @@ func readParquet(data []byte) (t *table, err error) {
 		}
 	}
 	t = &table{format: "Parquet", header: []string{}}
+	// Hugging Face datasets keeps the names of numeric labels here. Without them they stay numbers.
+	metadata, _ := file.Lookup("huggingface")
+	about, _ := parseJSON(metadata)
+	var columns []parquetColumn
 	for _, path := range file.Schema().Columns() {
-		name, _, _ := strings.Cut(strings.Join(path, "."), ".list.")
-		t.header = append(t.header, name)
+		name, _, isList := strings.Cut(strings.Join(path, "."), ".list.")
+		feature := about.get("info").get("features").get(name)
+		if inner := feature.get("feature"); inner.kind == mapping {
+			feature = inner
+		}
+		c := parquetColumn{classes: feature.get("names").items, emptyLevel: -1}
+		if isList {
+			if c.emptyLevel = 0; file.Root().Column(path[0]).Optional() {
+				c.emptyLevel = 1
+			}
+		}
+		t.header, columns = append(t.header, name), append(columns, c)
 	}
-	classes := classNames(file, t.header)
 	rows, err := collectExcept(func(yield func(row, error) bool) {
 		reader := parquet.NewReader(file)
-		defer reader.Close()
+		defer func() { _ = reader.Close() }()
 		batch := make([]parquet.Row, 256)
 		for line := 1; ; {
 			n, err := reader.ReadRows(batch)
 			for _, values := range batch[:n] {
-				r := parquetRow(values, classes)
+				r := parquetRow(values, columns)
 				r.line = line
 				if line++; !yield(r, nil) {
 					return
@@ -60,41 +73,36 @@ func readParquet(data []byte) (t *table, err error) {
 	return t, err
 }
 
-func parquetRow(values parquet.Row, classes [][]node) row {
-	r := row{cells: make([]string, len(classes))}
+type parquetColumn struct {
+	classes []node
+	// emptyLevel is the definition level of an empty list, or -1.
+	emptyLevel int
+}
+
+func parquetRow(values parquet.Row, columns []parquetColumn) row {
+	r := row{cells: make([]string, len(columns))}
 	for _, value := range values {
+		i, c := value.Column(), columns[value.Column()]
 		if value.IsNull() {
+			if value.DefinitionLevel() == c.emptyLevel {
+				r.cells[i] = "[]"
+			}
 			continue
 		}
-		column, cell := value.Column(), value.String()
+		cell := strings.ToValidUTF8(value.String(), "\uFFFD")
 		if value.Kind() == parquet.Int32 || value.Kind() == parquet.Int64 {
-			r.literals |= 1 << column
-			if n, _ := strconv.Atoi(cell); n >= 0 && n < len(classes[column]) {
-				cell = classes[column][n].text
-			} else if classes[column] != nil {
+			r.literals |= 1 << i
+			if n, _ := strconv.Atoi(cell); n >= 0 && n < len(c.classes) {
+				cell = c.classes[n].text
+			} else if c.classes != nil {
 				cell = "" // -1 stands for no label
 			}
 		}
-		if r.cells[column] == "" {
-			r.cells[column] = strings.ToValidUTF8(cell, "\uFFFD")
-		} else if len(r.cells[column]) <= limits.TextBytes {
-			r.cells[column] += "|" + cell
+		if r.cells[i] == "" {
+			r.cells[i] = cell
+		} else if len(r.cells[i]) <= limits.TextBytes {
+			r.cells[i] += "|" + cell
 		}
 	}
 	return r
-}
-
-// classNames returns for each column the names that Hugging Face datasets keeps for its numbers.
-func classNames(file *parquet.File, header []string) [][]node {
-	metadata, _ := file.Lookup("huggingface")
-	about, _ := parseJSON(metadata) // without names the labels stay numbers
-	classes := make([][]node, len(header))
-	for i, name := range header {
-		feature := about.get("info").get("features").get(name)
-		if inner := feature.get("feature"); inner.kind == mapping {
-			feature = inner
-		}
-		classes[i] = feature.get("names").items
-	}
-	return classes
 }

@@ -124,6 +124,7 @@ func TestReadRefuses(t *testing.T) {
 		{"two-labels.csv", "text,label,label\na,x,y\n", "--label-column"},
 		{"two-texts.csv", "query,message,label\na,b,x\n", "--text-column"},
 		{"header-or-not.csv", "hi,greet\n" + body, `:1: "hi", "greet" could be a header`},
+		{"plain-first-label.csv", "hi,greet\na b,x_y\nc d,x_y\n", "could be a header"},
 		{"third-cell.csv", "text,label\na,x\nb,x,y\n", ":3: this row has 3 cells"},
 		{"latin.csv", "text,label\na,x\ncaf\xe9,x\n", ":3: this is not UTF-8"},
 		{"bare-utf16.csv", utf16("text,label\na,x\n")[2:], "--encoding utf-16le"},

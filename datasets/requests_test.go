@@ -95,7 +95,7 @@ func TestLinesDoesNotReadAhead(t *testing.T) {
 		for text := range next {
 			fmt.Fprintln(w, text)
 		}
-		w.Close()
+		_ = w.Close()
 	}()
 	next <- want[0]
 	count := 0

@@ -23,7 +23,7 @@ func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t 
 	if err != nil {
 		return nil, damaged(err)
 	}
-	defer book.Close()
+	defer func() { _ = book.Close() }()
 
 	var filled []string
 	var chosen string
