@@ -95,7 +95,10 @@ func unifySpellings(examples []Example) (replaced map[string]string) {
 
 // intentKey is equal for two spellings of one intent.
 func intentKey(name string) string {
-	return cases.Fold().String(norm.NFKC.String(tidyName(name)))
+	if name = tidyName(name); isNumber(name) {
+		return strings.TrimSuffix(name, ".0") // pandas writes 7 as 7.0 in a column with a gap
+	}
+	return cases.Fold().String(norm.NFKC.String(name))
 }
 
 func tidyName(name string) string {

@@ -130,7 +130,7 @@ func readArchive(data []byte, path string, opts Options, labelled bool) (*table,
 
 var (
 	jsonStart     = regexp.MustCompile(`^(\{\s*"|\[\s*(\{\s*"|\[\s*"|"[^\n]*"\s*[,\]]))`)
-	yamlStart     = regexp.MustCompile(`(?m)^(nlu|routes|intents): *\r?\n(\s*#.*\n)*\s*(- |[^\n:]+:)`)
+	yamlStart     = regexp.MustCompile(`(?m)\A(?:(?:#|---|\w+:)(?s:.*?))??^(nlu|routes|intents): *\r?\n(\s*#.*\n)*\s*(- |[^\n:]+:)`)
 	markdownStart = regexp.MustCompile(`(?mi)^##\s*intent\s*:`)
 )
 
@@ -163,9 +163,9 @@ func openText(r *bufio.Reader, extension string, opts Options, labelled bool) (*
 		return readDocument(r, "JSON", parseJSON, opts)
 	case !namedTable && yamlStart.Match(head):
 		return readDocument(r, "YAML", parseYAML, opts)
-	case !namedTable && markdownStart.Match(head):
+	case (extension == ".md" || !namedTable && bytes.IndexAny(first, "#<") == 0) && markdownStart.Match(head):
 		return readRasaMarkdown(lines), nil
-	case bytes.HasPrefix(first, []byte(fastTextPrefix)) || !namedTable && bytes.Contains(head, []byte("\n"+fastTextPrefix)):
+	case bytes.HasPrefix(first, []byte(fastTextPrefix)) || labelled && !namedTable && bytes.Contains(head, []byte("\n"+fastTextPrefix)):
 		return readFastText(lines), nil
 	}
 	s, sample := sniff(lines, opts)

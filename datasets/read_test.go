@@ -63,6 +63,8 @@ var readCases = []struct {
 	{name: "text-like-a-header.csv", content: "label,text\nsms,text\nsms,write to mum\n", want: "text=sms / write to mum=sms"},
 	{name: "one-each.csv", content: "where is my bag today,track\nwhen do you open,hours\n", want: "where is my bag today=track / when do you open=hours"},
 	{name: "numbers.csv", content: "1,my bag,0\n2,your hours,1\n3,a parcel,0\n4,open now,1\n", want: "my bag=0 / your hours=1 / a parcel=0 / open now=1"},
+	{name: "floats.csv", content: "text,label\na,7\nb,7.0\nc,7\n", want: "a=7 / b=7 / c=7"},
+	{name: "rasa-version", content: "version: \"3.1\"\nnlu:\n- intent: x\n  examples: |\n    - a\n", want: "a=x"},
 	{name: "coarse.csv", content: "text,label,category\na,0,shop\nb,1,shop\n", want: "a=0 / b=1", says: `"category" is not used`},
 	{name: "bitext.csv", content: "flags,instruction,category,intent,response\nB,stop it,ORDER,cancel,Sure\n", want: "stop it=cancel"},
 	{name: "predicted.csv", content: "query,predicted_intent,label\na,x,y\n", want: "a=y"},

@@ -31,6 +31,7 @@ func TestRequests(t *testing.T) {
 		{"first-like-a-header.txt", "question, please\nhi, there\n", "question, please / hi, there"},
 		{"first-like-a-name.txt", "message\nhi\n", "message / hi"},
 		{"quotes.txt", "\"hi\n[urgent] help\"\n", `"hi / [urgent] help"`},
+		{"pasted.txt", "hi\n## intent: a\n__label__a b\nnlu:\n- c\n", "hi / ## intent: a / __label__a b / nlu: / - c"},
 		{"brackets.txt", "[urgent] help\n{name}\n", "[urgent] help / {name}"},
 		{"one-column.csv", "text\n\"a, \"\"b\"\"\"\n\nc, d\n", `a, "b" /  / c, d`},
 		{"ids.csv", "id,query,type\n007,a,chat\n\n8,,chat\n", `a #"007" /  #"8"`},
