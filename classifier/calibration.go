@@ -1,13 +1,8 @@
 package classifier
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/optimize"
 
 	"github.com/turnout-router/turnout/internal/kernels"
 )
@@ -36,8 +31,10 @@ type Weights struct {
 	Evidence
 }
 
-func (w Weights) chance(e Evidence) float64 {
-	return sigmoid(w.Bias + w.Top*e.Top + w.Margin*e.Margin + w.Familiarity*e.Familiarity)
+func (w Weights) chance(e Evidence) float64 { return sigmoid(w.Bias + w.dot(e)) }
+
+func (e Evidence) dot(other Evidence) float64 {
+	return e.Top*other.Top + e.Margin*other.Margin + e.Familiarity*other.Familiarity
 }
 
 // A Verdict is a head's answer.
@@ -88,8 +85,8 @@ func (c *Calibration) Alternatives(s Scores, v Verdict, n int) (intents []int, c
 	if len(intents) == 0 {
 		return nil, nil
 	}
-	// The margin's weight says how fast the odds fall with the score.
-	steepness := float32(max(c.Right.Margin, 0))
+	// The weights of the top score and the margin say how fast the odds fall with the score.
+	steepness := float32(max(c.Right.Top+c.Right.Margin, 0))
 	kernels.Exp(shares, steepness, -steepness*shares[intents[0]])
 	for _, intent := range v.Intents {
 		shares[intent] = 0
@@ -115,127 +112,35 @@ type Trial struct {
 
 // Calibrate fits both models to held-out trials. Weak priors keep them sensible
 // on a handful of trials. With no trial out of scope, every request counts as in scope.
-func Calibrate(trials []Trial, cut *float32) Calibration {
+//
+// Left-out intents are nearer than real strangers, so a free fit to them ranks
+// real ones worse than one fixed blend of the evidence does. InScope always
+// follows that blend. So does Right in a rung that faces the hard requests
+// (last), when strangers cause more wrong answers than confused intents do.
+func Calibrate(trials []Trial, cut *float32, last bool) Calibration {
+	var topSum, known, strangers, confused float64
+	for _, t := range trials {
+		if !t.InScope {
+			strangers += t.Weight
+		} else if topSum, known = topSum+math.Abs(t.Top), known+1; !t.Right {
+			confused += t.Weight
+		}
+	}
 	// Heads score on different scales; this one puts a typical top score at 0.75.
-	var sum, count float64
-	for _, t := range trials {
-		if t.InScope {
-			sum, count = sum+math.Abs(t.Top), count+1
-		}
-	}
-	scale := 0.75 * (count + 1) / (sum + 0.75)
-
-	// Left-out intents are nearer than real strangers, and a free fit to them ranks real ones
-	// worse than this fixed blend does. Only its slope and offset are fitted.
-	blend := Evidence{scale, scale / 2, 1}
+	scale := 0.75 * (known + 1) / (topSum + 0.75)
+	blend := []term{{Evidence{scale, scale / 2, 1}, 4, 8}}
 	if cut != nil {
-		blend.Margin = 0
-	}
-	var scope, right regression
-	for _, t := range trials {
-		scope.add(t.InScope, t.Weight, 1, blend.Top*t.Top+blend.Margin*t.Margin+blend.Familiarity*t.Familiarity)
-		if t.InScope {
-			right.add(t.Right, t.Weight, 1, scale*t.Top, scale*t.Margin, t.Familiarity)
-		}
+		blend[0].Margin = 0
 	}
 	c := Calibration{Cut: cut, InScope: Weights{Bias: 30}}
-	if slices.ContainsFunc(trials, func(t Trial) bool { return !t.InScope && t.Weight > 0 }) {
-		w := scope.fit([]float64{-4, 4}, []float64{10, 8})
-		slope := max(w[1], 0)
-		c.InScope = Weights{w[0], Evidence{slope * blend.Top, slope * blend.Margin, slope * blend.Familiarity}}
+	if strangers > 0 {
+		c.InScope = regress(trials, func(t Trial) bool { return t.InScope }, -4, blend)
 	}
-	w := right.fit([]float64{-1.5, 1, 7, 1}, []float64{4, 2, 4, 1.5})
-	c.Right = Weights{w[0], Evidence{w[1] * scale, w[2] * scale, w[3]}}
+	terms, bias := blend, -4.0
+	if cut != nil || !last || strangers <= confused {
+		terms, bias = []term{{Evidence{Top: scale}, 1, 2}, {Evidence{Margin: scale}, 7, 4}, {Evidence{Familiarity: 1}, 1, 1.5}}, -1.5
+	}
+	inScope := slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool { return !t.InScope })
+	c.Right = regress(inScope, func(t Trial) bool { return t.Right }, bias, terms)
 	return c
-}
-
-// regression gathers the rows of a small weighted logistic regression.
-type regression struct {
-	features, weights []float64
-	outcomes          []bool
-}
-
-func (r *regression) add(outcome bool, weight float64, features ...float64) {
-	r.features, r.weights, r.outcomes = append(r.features, features...), append(r.weights, weight), append(r.outcomes, outcome)
-}
-
-// fit returns the most probable coefficients under independent normal priors.
-func (r *regression) fit(means, deviations []float64) []float64 {
-	size := len(means)
-	problem := optimize.Problem{
-		Func: func(w []float64) (loss float64) {
-			for j := range w {
-				loss += math.Pow((w[j]-means[j])/deviations[j], 2) / 2
-			}
-			r.each(w, func(_ []float64, z, target, weight float64) { loss += weight * (softplus(z) - target*z) })
-			return loss
-		},
-		Grad: func(gradient, w []float64) {
-			for j := range w {
-				gradient[j] = (w[j] - means[j]) / (deviations[j] * deviations[j])
-			}
-			r.each(w, func(x []float64, z, target, weight float64) { floats.AddScaled(gradient, weight*(sigmoid(z)-target), x) })
-		},
-		Hess: func(hessian *mat.SymDense, w []float64) {
-			sums := make([]float64, size*size)
-			r.each(w, func(x []float64, z, _, weight float64) {
-				p := sigmoid(z)
-				for j := range x {
-					floats.AddScaled(sums[j*size:][:size], weight*p*(1-p)*x[j], x)
-				}
-			})
-			for j := range w {
-				sums[j*size+j] += 1 / (deviations[j] * deviations[j])
-			}
-			hessian.CopySym(mat.NewSymDense(size, sums))
-		},
-	}
-	// The problem is convex, so an error only says that the line search ran out of digits.
-	result, _ := optimize.Minimize(problem, means, &optimize.Settings{GradientThreshold: 1e-3, MajorIterations: 50}, &optimize.Newton{})
-	return result.X
-}
-
-func (r *regression) each(w []float64, visit func(x []float64, logit, target, weight float64)) {
-	for i, weight := range r.weights {
-		x, target := r.features[i*len(w):][:len(w)], 0.0
-		if r.outcomes[i] {
-			target = 1
-		}
-		visit(x, floats.Dot(w, x), target, weight)
-	}
-}
-
-// FitCut returns the score above which an intent should be part of a
-// multi-label answer: the one with the best micro-F1 on held-out scores.
-func FitCut(scores []Scores, labels [][]int) float32 {
-	type candidate struct {
-		score float32
-		right bool
-	}
-	var candidates []candidate
-	var hits, answers, wanted float64
-	for i, s := range scores {
-		wanted += float64(len(labels[i]))
-		for rank, intent := range Largest(s.Values, len(labels[i])+5) {
-			if right := slices.Contains(labels[i], intent); rank > 0 {
-				candidates = append(candidates, candidate{s.Values[intent], right})
-			} else if answers++; right { // The best intent is always in the answer.
-				hits++
-			}
-		}
-	}
-	if len(candidates) == 0 {
-		return 0.5
-	}
-	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
-	cut, best := candidates[0].score, hits/(answers+wanted)
-	for i, c := range candidates[:len(candidates)-1] {
-		if answers++; c.right {
-			hits++
-		}
-		if f1 := hits / (answers + wanted); f1 > best {
-			cut, best = (c.score+candidates[i+1].score)/2, f1
-		}
-	}
-	return cut
 }

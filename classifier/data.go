@@ -4,14 +4,11 @@
 // Every Fit function returns a read-only Head. Intents are numbered from 0.
 package classifier
 
-import (
-	"github.com/turnout-router/turnout/internal/kernels"
-	"github.com/turnout-router/turnout/internal/kernels/dense"
-)
+import "github.com/turnout-router/turnout/internal/kernels/dense"
 
 // An Input is what a head reads of one text.
 type Input struct {
-	// Vector has been through Center.Apply. It is empty for a head on n-grams alone.
+	// Vector has been through Space.Apply.
 	Vector []float32
 	Ngrams Sparse
 }
@@ -49,23 +46,4 @@ func vectors(inputs []Input) dense.Matrix {
 		copy(m.Row(i), in.Vector)
 	}
 	return m
-}
-
-// A Center is the mean training vector. Some embedders, such as e5, put all
-// texts in a narrow cone; taking the mean away makes their cosines comparable.
-type Center []float32
-
-// FitCenter returns the mean of the vectors.
-func FitCenter(vectors [][]float32) Center {
-	center := make(Center, len(vectors[0]))
-	for _, v := range vectors {
-		kernels.Axpy(1/float32(len(vectors)), v, center)
-	}
-	return center
-}
-
-// Apply moves the vector by the center and scales it to unit length, in place.
-func (c Center) Apply(vector []float32) {
-	kernels.Axpy(-1, c, vector)
-	kernels.Normalize(vector)
 }

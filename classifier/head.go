@@ -28,20 +28,19 @@ type Head struct {
 // Scores is a head's reading of one input.
 type Scores struct {
 	Values []float32
-	// Familiarity is the cosine to the nearest in-scope landmark or, for a head
-	// with no landmarks, the share of the n-grams' weight that training saw.
+	// Familiarity is the cosine to the nearest in-scope landmark.
 	Familiarity float32
 }
 
-// scoreBlock inputs share one pass over the landmarks.
-const scoreBlock = 12
+// ScoreBlock inputs share one pass over the landmarks.
+const ScoreBlock = 12
 
 var scratches = sync.Pool{New: func() any { return new([]float32) }}
 
 // Score scores the inputs on all threads. A result does not depend on the other inputs.
 func (h *Head) Score(inputs []Input) []Scores {
 	scores := make([]Scores, len(inputs))
-	parallel.Chunks(len(inputs), scoreBlock, func(lo, hi int) {
+	parallel.Chunks(len(inputs), ScoreBlock, func(lo, hi int) {
 		h.withCosines(inputs[lo:hi], func(i int, cosines, scratch []float32) {
 			scores[lo+i] = h.score(inputs[lo+i], cosines, scratch)
 		})
@@ -50,12 +49,7 @@ func (h *Head) Score(inputs []Input) []Scores {
 }
 
 func (h *Head) score(in Input, cosines, scratch []float32) Scores {
-	s := Scores{Values: slices.Clone(h.Bias)}
-	if h.Landmarks == nil {
-		s.Familiarity = in.Ngrams.Known()
-	} else {
-		s.Familiarity = kernels.Max(cosines[:h.InScope])
-	}
+	s := Scores{slices.Clone(h.Bias), kernels.Max(cosines[:h.InScope])}
 	if h.Dense != nil {
 		h.Dense.add(s.Values, h.Dense.all, in.Vector, scratch)
 	}
@@ -72,21 +66,16 @@ func (h *Head) score(in Input, cosines, scratch []float32) Scores {
 // withCosines calls use with each input's cosines to the landmarks, which it
 // may overwrite, and with scratch space for a Table.
 func (h *Head) withCosines(inputs []Input, use func(i int, cosines, scratch []float32)) {
-	var count, dim int
-	if h.Landmarks != nil {
-		count, dim = h.Landmarks.Dims()
-	}
+	count, dim := h.Landmarks.Dims()
 	pooled := scratches.Get().(*[]float32)
 	defer scratches.Put(pooled)
 	size := len(inputs)*(count+dim) + 2*padded(len(h.Bias))
 	*pooled = slices.Grow((*pooled)[:0], size)[:size]
 	cosines, rest := (*pooled)[:len(inputs)*count], (*pooled)[len(inputs)*count:]
-	if h.Landmarks != nil {
-		for i, in := range inputs {
-			copy(rest[i*dim:], in.Vector)
-		}
-		h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
+	for i, in := range inputs {
+		copy(rest[i*dim:], in.Vector)
 	}
+	h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
 	for i := range inputs {
 		use(i, cosines[i*count:][:count], rest)
 	}
@@ -159,33 +148,26 @@ func Sample(labels [][]int, budget int) []int {
 
 // Tensors returns the head in its stored form.
 func (h *Head) Tensors() tensors.Set {
-	set := tensors.Set{"bias": tensors.Of(h.Bias)}
+	set := tensors.Set{"bias": tensors.Of(h.Bias), "in_scope": tensors.Of([]int32{int32(h.InScope)}), "gamma": tensors.Of([]float32{h.Gamma})}
 	set.Include("dense.", h.Dense.tensors())
 	set.Include("ngrams.", h.Ngrams.tensors())
 	set.Include("dual.", h.Dual.tensors())
-	if h.Landmarks != nil {
-		set.Include("landmarks.", h.Landmarks.Tensors())
-		set["in_scope"], set["gamma"] = tensors.Of([]int32{int32(h.InScope)}), tensors.Of([]float32{h.Gamma})
-	}
+	set.Include("landmarks.", h.Landmarks.Tensors())
 	return set
 }
 
 // LoadHead is the inverse of Tensors. It checks the head against the sizes of its inputs and output.
 func LoadHead(set tensors.Set, dim, features, intents int) (*Head, error) {
-	h := &Head{}
-	var count int
-	if stored := set.Under("landmarks."); len(stored) > 0 {
-		landmarks, err1 := kernels.LoadMatrix(stored)
-		inScope, err2 := tensors.Get[int32](set, "in_scope", 1)
-		gamma, err3 := tensors.Get[float32](set, "gamma", 1)
-		if err := cmp.Or(err1, err2, err3); err != nil {
-			return nil, err
-		}
-		h.Landmarks, h.InScope, h.Gamma = landmarks, int(inScope[0]), gamma[0]
-		var cols int
-		if count, cols = landmarks.Dims(); cols != dim || h.InScope < 1 || h.InScope > count {
-			return nil, errors.New("the landmarks do not fit the embedder")
-		}
+	landmarks, err1 := kernels.LoadMatrix(set.Under("landmarks."))
+	inScope, err2 := tensors.Get[int32](set, "in_scope", 1)
+	gamma, err3 := tensors.Get[float32](set, "gamma", 1)
+	if err := cmp.Or(err1, err2, err3); err != nil {
+		return nil, err
+	}
+	h := &Head{Landmarks: landmarks, InScope: int(inScope[0]), Gamma: gamma[0]}
+	count, cols := landmarks.Dims()
+	if cols != dim || h.InScope < 1 || h.InScope > count {
+		return nil, errors.New("the landmarks do not fit the embedder")
 	}
 	var errs [4]error
 	h.Bias, errs[0] = tensors.Get[float32](set, "bias", intents)

@@ -170,7 +170,7 @@ func (f *KernelFit) setFamiliarity(groups, landmarks [][]int, scores [][]Scores)
 			members, inputs = append(members, member{g, i}), append(inputs, f.data.Inputs[f.landmark[row]])
 		}
 	}
-	parallel.Chunks(len(inputs), 2*scoreBlock, func(lo, hi int) {
+	parallel.Chunks(len(inputs), 2*ScoreBlock, func(lo, hi int) {
 		f.Head.withCosines(inputs[lo:hi], func(i int, cosines, _ []float32) {
 			m := members[lo+i]
 			for _, landmark := range landmarks[m.group] {

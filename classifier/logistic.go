@@ -96,19 +96,13 @@ const typicalDoubt = 0.15
 // whitener returns U⁻¹, where UᵀU = I + curvature·XᵀX approximates the Hessian.
 func whitener(x dense.Matrix, curvature float32) dense.Matrix {
 	size := x.Cols
-	basis := dense.New(size, size)
-	dense.Mul(basis, curvature, x, true, x, false, 0)
-	hessian := mat.NewSymDense(size, nil)
+	basis, hessian := dense.New(size, size), scatter(x, curvature)
 	for i := range size {
-		basis.Row(i)[i]++
-		for j := i; j < size; j++ {
-			hessian.SetSym(i, j, float64(basis.Row(i)[j]))
-		}
+		hessian.SetSym(i, i, hessian.At(i, i)+1)
 	}
 	var factor mat.Cholesky
 	var inverse mat.TriDense
 	usable := factor.Factorize(hessian) && inverse.InverseTri(factor.RawU()) == nil
-	clear(basis.Data)
 	for i := range size {
 		basis.Row(i)[i] = 1
 		for j := i; usable && j < size; j++ {

@@ -4,116 +4,96 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/turnout-router/turnout/classifier"
-	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/router/model"
 )
 
 // A compound request is found in two stages. The static head, which is cheap,
 // looks for a cut whose sides have different intents. Only then does the last
-// rung read both sides, and weigh them against the whole.
-// docs/model-file.md states the same steps for callers in other languages.
+// rung read both sides, to weigh them against the whole. docs/model-file.md
+// states the same steps for callers in other languages.
+//
+// The coefficients below are logistic regressions that tell held-out training
+// rows from joined pairs of them, pooled over six data sets.
 const (
 	// maxDepth cuts in a row give up to four requests.
 	maxDepth = 2
-	maxCuts  = 8
-	// minSide bytes keep a bare "hi," or "thanks" from counting as a request.
-	minSide = 8
-	// minSideChance is what the static head must give the best intent of each side.
-	minSideChance = 0.2
-
-	stops     = ",;.?!"
-	wideStops = "，；。？！、،؛؟।\n"
+	// minRunnerUp is the static score that a second intent needs before any cut is tried.
+	minRunnerUp = 0.1
 )
 
-// A cut ends the left side at one byte and starts the right side at another.
-type cut struct{ end, start int }
-
-// cuts returns the places between two words where a stop or a conjunction stands.
-func (r *Router) cuts(text string) []cut {
-	if r.model.Static == nil {
-		return nil
-	}
-	var cuts []cut
-	end, joined := 0, false
-	for at := 0; at < len(text) && len(cuts) < maxCuts; {
-		start, next := field(text, at)
-		word := strings.TrimRight(text[start:next], stops+wideStops)
-		if word == "" || len(word) <= 16 && r.joiners[strings.ToLower(word)] {
-			joined = true
-		} else {
-			if joined && end >= minSide && len(text)-start >= minSide {
-				cuts = append(cuts, cut{end, start})
-			}
-			end, joined = next, len(word) < next-start
-		}
-		at = next
-	}
-	return cuts
+// suspect reports whether the static head finds the sides much clearer than the whole.
+func suspect(whole, left, right classifier.Scores) bool {
+	l, r := top(left), top(right)
+	return 8.8*min(l, r)+5.7*max(l, r)-9.7*top(whole)+2.2*familiarityGain(whole, left, right) > 1.2
 }
 
-// field finds the next run of text that ends at a space or after a wide stop.
-func field(text string, at int) (start, end int) {
-	start = at
-	for i, c := range text[at:] {
-		size := utf8.RuneLen(c)
-		switch {
-		case (c == '\n' || c >= utf8.RuneSelf) && strings.ContainsRune(wideStops, c):
-			return start, at + i + size
-		case !unicode.IsSpace(c):
-		case at+i > start:
-			return start, at + i
-		default:
-			start += size
-		}
-	}
-	return start, len(text)
+// severalChance returns the chance that a passage with parts holds several requests.
+func (r *Router) severalChance(p *passage) float64 {
+	left, right := p.parts[0], p.parts[1]
+	gain := familiarityGain(r.lastScores(p), r.lastScores(left), r.lastScores(right))
+	z := 13.4*gain + 7*min(top(left.static), top(right.static)) - 3.2*top(p.static) - 1.6
+	return 1 / (1 + math.Exp(-z))
 }
 
-// split gives the passage the cut whose sides most surely have different intents, if it has one.
+func top(s classifier.Scores) float64 { return float64(slices.Max(s.Values)) }
+
+func familiarityGain(whole, left, right classifier.Scores) float64 {
+	return float64((left.Familiarity+right.Familiarity)/2 - whole.Familiarity)
+}
+
+// split gives the passage the cut whose sides most surely have different intents, if that cut is suspect.
 func (r *Router) split(p *passage, cuts []cut, depth int) {
-	best := 0.0
+	if cuts == nil || p.static.Values[classifier.Largest(p.static.Values, 2)[1]] < minRunnerUp {
+		return
+	}
+	var sides, best []*passage
 	for _, c := range cuts {
-		left := r.read(strings.TrimSpace(p.text[:c.end]))
-		leftIntent, leftChance := r.staticGuess(left)
-		if leftChance < max(minSideChance, best) {
-			continue
-		}
-		right := r.read(p.text[c.start:])
-		rightIntent, rightChance := r.staticGuess(right)
-		if leftIntent != rightIntent && rightChance >= minSideChance && leftChance*rightChance > best {
-			best, p.parts = leftChance*rightChance, []*passage{left, right}
+		sides = append(sides, r.read(strings.TrimSpace(p.text[:c.end])), r.read(p.text[c.start:]))
+	}
+	r.scoreStatic(sides...)
+	bestScore := 0.0
+	for pair := range slices.Chunk(sides, 2) {
+		left, right := pair[0].static, pair[1].static
+		differ := classifier.Largest(left.Values, 1)[0] != classifier.Largest(right.Values, 1)[0]
+		if score := top(left) * top(right); differ && score > bestScore {
+			best, bestScore = pair, score
 		}
 	}
-	if depth > 1 {
+	if best == nil || !suspect(p.static, best[0].static, best[1].static) {
+		return
+	}
+	if p.parts = best; depth > 1 {
 		for _, part := range p.parts {
 			r.split(part, r.cuts(part.text), depth-1)
 		}
 	}
 }
 
-func (r *Router) staticGuess(p *passage) (intent int, chance float64) {
-	chances := slices.Clone(r.staticScores(p).Values)
-	kernels.Softmax(chances)
-	intent = classifier.Largest(chances, 1)[0]
-	return intent, float64(chances[intent])
+// lastScores returns the scores of the highest local rung.
+func (r *Router) lastScores(p *passage) classifier.Scores {
+	if r.model.Embedding != nil {
+		return p.scores
+	}
+	return p.static
 }
 
-// lastScores returns the scores of the highest local rung.
-func (r *Router) lastScores(p *passage) (*model.Rung, classifier.Scores) {
-	if r.model.Embedding != nil {
-		return r.model.Embedding, p.scores
+// single returns the reading of the passage as one request, by the first head that may answer it.
+func (r *Router) single(p *passage) classifier.Verdict {
+	verdict := r.model.Static.Calibration.Judge(p.static)
+	if verdict.Confidence < r.model.Static.Floor && r.model.Embedding != nil {
+		verdict = r.model.Embedding.Calibration.Judge(p.scores)
 	}
-	return r.model.Static, r.staticScores(p)
+	if model.Noise(p.ngrams, r.lastScores(p)) {
+		verdict.Confidence, verdict.InScope = 0, 0
+	}
+	return verdict
 }
 
 // resolve returns the passage's likeliest reading, and the chance that it holds several requests.
 func (r *Router) resolve(p *passage) (reading classifier.Verdict, several float64) {
-	rung, scores := r.lastScores(p)
-	whole := rung.Calibration.Judge(scores)
+	whole := r.single(p)
 	if p.parts == nil {
 		return whole, 0
 	}
@@ -123,9 +103,7 @@ func (r *Router) resolve(p *passage) (reading classifier.Verdict, several float6
 	if len(intents) == 1 {
 		return whole, 0
 	}
-	Debug(r, p, whole, left, right)
-	several = severalChance(whole, left, right)
-	if several < 0.5 {
+	if several = r.severalChance(p); several < 0.5 {
 		whole.Confidence *= 1 - several
 		return whole, several
 	}
@@ -133,15 +111,9 @@ func (r *Router) resolve(p *passage) (reading classifier.Verdict, several float6
 	if slices.Contains(intents, whole.Intents[0]) {
 		intents = distinct(slices.Concat(whole.Intents, intents))
 	}
-	return classifier.Verdict{Intents: intents, Confidence: several * left.Confidence * right.Confidence, InScope: max(left.InScope, right.InScope)}, several
-}
-
-var Debug = func(r *Router, p *passage, whole, left, right classifier.Verdict) {}
-
-func severalChance(whole, left, right classifier.Verdict) float64 {
-	logOdds := func(p float64) float64 { p = min(max(p, 0.001), 0.999); return math.Log(p / (1 - p)) }
-	z := logOdds(min(left.Confidence, right.Confidence)) - logOdds(whole.Confidence)
-	return 1 / (1 + math.Exp(-z))
+	// Both sides must be right, but they are in or out of scope together more than by chance, so that doubt counts once.
+	inScope := math.Sqrt(left.InScope * right.InScope)
+	return classifier.Verdict{Intents: intents, Confidence: several * left.Confidence * right.Confidence / max(inScope, 1e-12), InScope: max(left.InScope, right.InScope)}, several
 }
 
 // weighParts keeps every rung from answering half of a compound request.

@@ -18,6 +18,7 @@ import (
 type request struct {
 	*Decision
 	whole      *passage
+	cuts       []cut
 	foreign    string // the script, where training never saw it
 	candidates []candidate
 	// several reports that the text may hold more than one request.
@@ -27,9 +28,9 @@ type request struct {
 // A candidate is a Step with what explains it.
 type candidate struct {
 	Step
-	// basis says where the confidence comes from, or why it is zero.
-	basis   string
-	inScope float64
+	// basis says where the confidence comes from, and refusal why it was set to zero.
+	basis, refusal string
+	inScope        float64
 	// rung and scores give the alternatives. A rule has none.
 	rung   *model.Rung
 	scores classifier.Scores
@@ -40,10 +41,22 @@ func (r *Router) decide(ctx context.Context, texts []string, decisions []Decisio
 		return err
 	}
 	requests := make([]request, len(texts))
-	parallel.Chunks(len(texts), 16, func(lo, hi int) {
+	parallel.Chunks(len(texts), classifier.ScoreBlock, func(lo, hi int) {
+		var passages []*passage
 		for i := lo; i < hi; i++ {
-			requests[i].Decision = &decisions[i]
-			r.start(&requests[i], texts[i])
+			q := &requests[i]
+			q.Decision = &decisions[i]
+			if r.start(q, texts[i]); q.Status == "" && (r.model.Static.Answers() || q.cuts != nil) {
+				passages = append(passages, q.whole)
+			}
+		}
+		if passages != nil {
+			r.scoreStatic(passages...)
+		}
+		for i := lo; i < hi; i++ {
+			if requests[i].Status == "" {
+				r.tryStatic(&requests[i])
+			}
 		}
 	})
 	var open []*request
@@ -75,7 +88,7 @@ func (r *Router) decide(ctx context.Context, texts []string, decisions []Decisio
 	return ctx.Err()
 }
 
-// start climbs the rungs that need no embedding, and settles the request if it can.
+// start reads the text, and settles the request if it is invalid or a rule is sure.
 func (r *Router) start(q *request, text string) {
 	if len(text) > limits.TextBytes {
 		*q.Decision = Oversized(text)
@@ -86,23 +99,27 @@ func (r *Router) start(q *request, text string) {
 		q.Status, q.Reason = Invalid, "the text is blank"
 		return
 	}
-	cuts := r.cuts(text)
+	q.cuts = r.cuts(text)
 	if best := model.RuleVerdict(r.model.Rules, r.rules.Match(text)); best >= 0 {
 		rule := r.model.Rules[best]
 		q.candidates = append(q.candidates, candidate{
 			Step: r.step(RuleRung, []string{rule.Intent}, rule.Confidence, 0), basis: rule.String() + " matched; its confidence", inScope: 1,
 		})
-		if len(cuts) == 0 && r.acceptEarly(q) {
+		if q.cuts == nil && r.acceptEarly(q) {
 			return
 		}
 	}
 	q.whole, q.foreign = r.read(text), r.model.ForeignScript(text)
 	q.Truncated = q.whole.truncated
+}
+
+// tryStatic settles a request that may not be compound, if a rung so far is sure.
+func (r *Router) tryStatic(q *request) {
 	if r.model.Static.Answers() {
-		q.candidates = append(q.candidates, r.judge(StaticRung, r.model.Static, r.staticScores(q.whole), q))
+		q.candidates = append(q.candidates, r.judge(StaticRung, r.model.Static, q.whole.static, q))
 	}
 	if q.foreign == "" {
-		r.split(q.whole, cuts, maxDepth)
+		r.split(q.whole, q.cuts, maxDepth)
 	}
 	if q.whole.parts == nil {
 		r.acceptEarly(q)
@@ -119,11 +136,11 @@ func (r *Router) finish(q *request) {
 	}
 	r.weighParts(q)
 	if r.trace {
-		q.Trace = &Trace{Rungs: []Step{}, Nearest: r.nearest(q)}
+		q.Trace = &Trace{Rungs: []Step{}, Nearest: r.nearest(q, nearestExamples)}
 		for _, c := range q.candidates {
 			q.Trace.Rungs = append(q.Trace.Rungs, c.Step)
 		}
-		q.Trace.Question = r.question(q, q.Trace.Nearest)
+		q.Trace.Question = r.question(q)
 	}
 	if !r.accept(q) {
 		r.abstain(q)
@@ -145,14 +162,16 @@ func (r *Router) judge(name string, rung *model.Rung, scores classifier.Scores, 
 		basis: "confidence", inScope: verdict.InScope, rung: rung, scores: scores,
 	}
 	switch {
+	case q.foreign == model.Digits, q.foreign == model.Symbols, q.foreign == model.Punctuation:
+		c.refusal = "the text has no letters, and no training text is made of " + q.foreign
 	case q.foreign != "":
-		c.Confidence, c.inScope, c.basis = 0, 0, "no training text is written in "+q.foreign
-		if q.foreign == strings.ToLower(q.foreign) {
-			c.basis += " alone"
-		}
+		c.refusal = "no training text is in the " + q.foreign + " script"
 	case model.Noise(q.whole.ngrams, scores):
-		c.Confidence, c.inScope, c.basis = 0, 0, "the text is unlike any training text in both spelling and meaning"
+		c.refusal = "the text is unlike any training text in both spelling and meaning"
+	default:
+		return c
 	}
+	c.Confidence, c.inScope = 0, 0
 	return c
 }
 
@@ -177,12 +196,15 @@ func (r *Router) abstain(q *request) {
 	}
 	c := q.candidates[len(q.candidates)-1]
 	r.report(q, c)
+	if q.several {
+		q.Guess = r.names[r.single(q.whole).Intents[0]]
+	}
 	q.Reason = c.reason("is below")
 	if c.inScope < 0.5 {
 		q.Status = OutOfScope
 	}
-	if c.inScope == 0 {
-		q.Reason = c.basis
+	if c.refusal != "" {
+		q.Reason = c.refusal
 	}
 }
 
@@ -198,15 +220,12 @@ func (c candidate) reason(relation string) string {
 func (r *Router) report(q *request, c candidate) {
 	const alternatives = 3
 	q.Guess, q.Confidence, q.Rung = c.Intents[0], c.Confidence, c.Rung
-	if c.rung == nil {
+	if c.rung == nil || q.several {
 		return
 	}
-	verdict := c.rung.Calibration.Judge(c.scores)
-	intents, chances := c.rung.Calibration.Alternatives(c.scores, verdict, alternatives)
+	intents, chances := c.rung.Calibration.Alternatives(c.scores, c.rung.Calibration.Judge(c.scores), alternatives)
 	for i, intent := range intents {
-		if !slices.Contains(c.Intents, r.names[intent]) {
-			q.Alternatives = append(q.Alternatives, Alternative{r.names[intent], min(rounded(chances[i]), c.Confidence, rounded(1-c.Confidence))})
-		}
+		q.Alternatives = append(q.Alternatives, Alternative{r.names[intent], min(rounded(chances[i]), c.Confidence)})
 	}
 }
 

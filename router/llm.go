@@ -33,7 +33,7 @@ func (r *Router) askLLM(ctx context.Context, requests []*request) {
 }
 
 func (r *Router) ask(ctx context.Context, q *request) {
-	question := r.question(q, r.nearest(q))
+	question := r.question(q)
 	question.Explain = r.trace
 	answer, err := choose.Ask(ctx, r.chat, question)
 	q.Usage = &answer.Usage
@@ -66,25 +66,29 @@ func (r *Router) shortlist(q *request) []string {
 	return distinct(slices.Concat(last.Intents, classifier.Pick(r.names, best), q.candidates[0].Intents))
 }
 
-func (r *Router) question(q *request, nearest []Example) choose.Question {
+func (r *Router) question(q *request) choose.Question {
 	question := choose.Question{Text: q.whole.text, Several: q.several || r.model.MultiLabel()}
-	for _, name := range r.shortlist(q) {
+	offered := r.shortlist(q)
+	for _, name := range offered {
 		at, _ := slices.BinarySearch(r.names, name)
 		question.Options = append(question.Options, choose.Option{Name: name, Description: r.model.Intents[at].Description})
 	}
-	// The nearest example goes last, next to the request.
-	for _, e := range slices.Backward(nearest) {
+	// Only examples whose answer is on offer help. The nearest goes last, next to the request.
+	nearest := slices.DeleteFunc(r.nearest(q, 4*nearestExamples), func(e Example) bool {
+		return slices.ContainsFunc(e.Intents, func(name string) bool { return !slices.Contains(offered, name) })
+	})
+	for _, e := range slices.Backward(nearest[:min(len(nearest), nearestExamples)]) {
 		question.Examples = append(question.Examples, choose.Example{Text: e.Text, Intents: e.Intents})
 	}
 	return question
 }
 
-func (r *Router) nearest(q *request) []Example {
+func (r *Router) nearest(q *request, n int) []Example {
 	examples := []Example{}
 	if len(r.model.Examples) == 0 {
 		return examples
 	}
-	landmarks, cosines := r.model.Embedding.Head.Nearest(classifier.Input{Vector: q.whole.vector}, nearestExamples)
+	landmarks, cosines := r.model.Embedding.Head.Nearest(classifier.Input{Vector: q.whole.vector}, n)
 	for i, landmark := range landmarks {
 		e := r.model.Examples[landmark]
 		examples = append(examples, Example{e.Text, classifier.Pick(r.names, e.Intents), rounded(min(float64(cosines[i]), 1))})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/embedding"
@@ -30,25 +31,22 @@ type passage struct {
 func (r *Router) read(text string) *passage {
 	p := &passage{text: text}
 	if r.model.Vocabulary != nil {
-		p.ngrams, p.truncated = r.model.Vocabulary.Vector(text), ngrams.Truncates(text)
-	}
-	if r.model.Encoder != nil {
-		p.tokens = r.model.Encoder.Tokenize(text)
-		p.truncated = p.truncated || p.tokens.Truncated
+		p.ngrams, p.tokens = r.model.Vocabulary.Vector(text), r.model.Tokenize(text)
+		p.truncated = p.tokens.Truncated || ngrams.Truncates(text)
 	}
 	return p
 }
 
-func (r *Router) staticScores(p *passage) classifier.Scores {
-	if p.static.Values == nil {
-		in := classifier.Input{Ngrams: p.ngrams}
-		if r.model.Encoder != nil {
-			in.Vector = model.StaticVector(r.model.Encoder, p.tokens)
-			r.model.Static.Center.Apply(in.Vector)
-		}
-		p.static = r.model.Static.Head.Score([]classifier.Input{in})[0]
+// scoreStatic runs the static head on those of the passages that it has not yet read.
+func (r *Router) scoreStatic(passages ...*passage) {
+	passages = slices.DeleteFunc(slices.Clone(passages), func(p *passage) bool { return p.static.Values != nil })
+	inputs := make([]classifier.Input, len(passages))
+	for i, p := range passages {
+		inputs[i] = classifier.Input{Vector: r.model.Static.Space.Apply(r.model.StaticVector(p.text, p.tokens)), Ngrams: p.ngrams}
 	}
-	return p.static
+	for i, scores := range r.model.Static.Head.Score(inputs) {
+		passages[i].static = scores
+	}
 }
 
 func (p *passage) appendWithParts(passages []*passage) []*passage {
@@ -74,8 +72,7 @@ func (r *Router) embed(ctx context.Context, requests []*request) error {
 	}
 	inputs := make([]classifier.Input, len(passages))
 	for i, p := range passages {
-		p.vector, p.truncated = vectors[i].Values, p.truncated || vectors[i].Truncated
-		rung.Center.Apply(p.vector)
+		p.vector, p.truncated = rung.Space.Apply(vectors[i].Values), p.truncated || vectors[i].Truncated
 		inputs[i] = classifier.Input{Vector: p.vector, Ngrams: p.ngrams}
 	}
 	for i, scores := range rung.Head.Score(inputs) {

@@ -33,8 +33,12 @@ func (t *trainer) fitEmbedding(ctx context.Context, d classifier.Data) (f *fitte
 	learn := fitCentroid
 	switch f.Kind {
 	case Kernel:
-		f.Head, f.heldOut, err = t.fitKernel(ctx, d)
-		return f, err
+		budget := classifier.KernelBudget(len(t.names))
+		if budget < len(t.texts) {
+			t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", budget)
+		}
+		defer t.stage("Fitting the kernel head", 1)(1)
+		return f, t.fitKernel(ctx, f, d, budget)
 	case Logistic:
 		folds := t.rowFolds(span(len(t.texts)), 5, choiceScored, t.Seed+1)
 		if t.summary.Strength, _, err = t.chooseStrength(ctx, d, folds); err != nil {
@@ -48,48 +52,6 @@ func (t *trainer) fitEmbedding(ctx context.Context, d classifier.Data) (f *fitte
 
 func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error) {
 	return classifier.FitCentroid(d), nil
-}
-
-// fitKernel needs no folds: one fit gives exact held-out scores for every group and every intent.
-func (t *trainer) fitKernel(ctx context.Context, d classifier.Data) (*classifier.Head, heldOut, error) {
-	defer t.stage("Fitting the kernel head", 1)(1)
-	scores := t.newHeldOut()
-	rows := classifier.Sample(t.labels, classifier.KernelBudget(len(t.names)))
-	if len(rows) < len(t.labels) {
-		t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", len(rows))
-	}
-	fit, err := classifier.FitKernel(ctx, d.Subset(rows))
-	if err != nil {
-		return nil, scores, err
-	}
-	byGroup, byIntent := make([][]int, len(t.examples)), make([][]int, len(t.names))
-	for at, row := range rows {
-		if row < len(t.examples) {
-			byGroup[t.groups[row]] = append(byGroup[t.groups[row]], at)
-		}
-		for _, intent := range t.labels[row] {
-			byIntent[intent] = append(byIntent[intent], at)
-		}
-	}
-	record := func(into []classifier.Scores, groups [][]int, counts func(row int) bool) error {
-		groups = slices.DeleteFunc(groups, func(group []int) bool {
-			return !slices.ContainsFunc(group, func(at int) bool { return counts(rows[at]) })
-		})
-		without, err := fit.Without(ctx, groups)
-		for g := range without {
-			for i, at := range groups[g] {
-				if counts(rows[at]) {
-					into[rows[at]] = without[g][i]
-				}
-			}
-		}
-		return err
-	}
-	if err = record(scores.known, byGroup, t.scorable); err == nil && t.OOSShare > 0 {
-		err = record(scores.stranger, byIntent, func(row int) bool { return row < len(t.examples) && len(t.labels[row]) == 1 })
-	}
-	fit.Head.Rows = classifier.Pick(rows, fit.Head.Rows)
-	return fit.Head, scores, err
 }
 
 // chooseHead compares the heads on the same folds of a sample. The kernel head

@@ -7,45 +7,54 @@ import (
 	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
-	"github.com/turnout-router/turnout/embedding/encoder"
+	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/router"
 	"github.com/turnout-router/turnout/router/model"
 )
 
-// The static rung may cost this much of the accuracy, and of the area under the
-// out-of-scope ROC curve, that the embedding rung has alone.
 const (
+	// accuracyAllowance is the accuracy that the static rung may cost.
 	accuracyAllowance = 0.002
-	aurocAllowance    = 0.002
+	// detectionAllowance is how much more often, in proportion, it may let a request out of scope
+	// outrank one in scope. That is measured on left-out intents; real strangers are far less affected.
+	detectionAllowance = 0.2
 	// leastShare of the rows is the least that makes the rung worth keeping.
 	leastShare = 0.05
 )
 
-// fitStatic fits the static head. Where the rung may not answer, the head only
-// looks for compound requests and needs no held-out scores.
-func (t *trainer) fitStatic(ctx context.Context, local *encoder.Encoder) (f *fitted, err error) {
-	vectors := make([][]float32, len(t.texts))
-	if local != nil {
-		parallel.Chunks(len(vectors), 256, func(lo, hi int) {
-			for row := lo; row < hi; row++ {
-				vectors[row] = model.StaticVector(local, local.Tokenize(t.texts[row]))
-			}
-		})
+const (
+	// staticComponents of the encoder's static vector classify as well as all of it, at a third of the cost.
+	staticComponents = 128
+	// The static head must stay quick, so its landmarks are bounded in number and in bytes.
+	staticRows, staticBytes = 10_240, 6 << 20
+	// screenRows are enough for a head that only looks for compound requests.
+	screenRows = 4096
+)
+
+// fitStatic fits the kernel head to vectors that need no transformer layer.
+func (t *trainer) fitStatic(ctx context.Context) (f *fitted, err error) {
+	m, vectors := t.model, make([][]float32, len(t.texts))
+	parallel.Chunks(len(vectors), 256, func(lo, hi int) {
+		for row := lo; row < hi; row++ {
+			vectors[row] = m.StaticVector(t.texts[row], m.Tokenize(t.texts[row]))
+		}
+	})
+	f = &fitted{Rung: &model.Rung{Kind: Kernel, Space: classifier.FitSpace(vectors)}}
+	if m.Encoder != nil && m.Embedder.Dim > staticComponents {
+		f.Space = f.Space.Reduced(vectors, staticComponents)
 	}
-	f = &fitted{Rung: &model.Rung{Kind: Logistic, Center: classifier.FitCenter(vectors)}}
-	folds := t.folds
-	if !t.wants(router.StaticRung) {
-		f.Floor, folds = model.Never, folds[:1]
+	budget := min(staticRows, staticBytes/(f.Space.Dim()+2*len(t.names)))
+	if !t.wants(router.StaticRung) || m.Embedding != nil && m.Embedder.Backend == embedding.Ngram {
+		f.Floor, budget = model.Never, min(budget, screenRows)
 	}
-	f.Head, f.heldOut, err = t.crossValidate(ctx, "Fitting the static head", t.data(vectors, f.Center), folds,
-		func(ctx context.Context, d classifier.Data) (*classifier.Head, error) { return classifier.FitStatic(ctx, d, t.Seed) })
-	return f, err
+	defer t.stage("Fitting the static head", 1)(1)
+	return f, t.fitKernel(ctx, f, t.data(vectors, f.Space), max(budget, len(t.names)+1))
 }
 
 // setFloor lets the static rung take as many rows as it can within the
 // allowances, and calibrates the embedding rung on the rest.
-func (t *trainer) setFloor(static, embedding *judged) {
+func (t *trainer) setFloor(static, embedded *judged) {
 	confidences := make([]float64, len(t.trials))
 	var rows []int
 	for i, tr := range t.trials {
@@ -58,7 +67,7 @@ func (t *trainer) setFloor(static, embedding *judged) {
 	// One standard error is added to the loss, so that it stays within the allowance on new rows too.
 	taken, gains, losses := 0, 0.0, 0.0
 	for _, i := range rows {
-		if was, is := embedding.readings[i].Right, static.readings[i].Right; was && !is {
+		if was, is := embedded.readings[i].Right, static.readings[i].Right; was && !is {
 			losses++
 		} else if is && !was {
 			gains++
@@ -72,11 +81,11 @@ func (t *trainer) setFloor(static, embedding *judged) {
 	// detection calibrates for a floor, and returns how well confidence then tells in scope from out.
 	detection := func(floor float64) float64 {
 		static.Floor = floor
-		embedding.calibrate(func(i int) bool { return t.trials[i].rule == nil && confidences[i] < floor })
+		embedded.calibrate(func(i int) bool { return t.trials[i].rule == nil && confidences[i] < floor })
 		scores, inScope, weights := slices.Clone(confidences), make([]bool, len(t.trials)), make([]float64, len(t.trials))
 		for i, tr := range t.trials {
 			if inScope[i], weights[i] = tr.inScope(), tr.weight; confidences[i] < floor {
-				scores[i] = embedding.confidence(i)
+				scores[i] = embedded.confidence(i)
 			}
 		}
 		return classifier.AUROC(scores, inScope, weights)
@@ -84,7 +93,7 @@ func (t *trainer) setFloor(static, embedding *judged) {
 	alone := detection(model.Never)
 	for ; taken > 0 && float64(taken) >= leastShare*float64(len(rows)); taken -= 1 + len(rows)/25 {
 		// With nothing out of scope both areas are NaN, and there is nothing to lose.
-		if lost := alone - detection(confidences[rows[taken-1]]); lost <= aurocAllowance || math.IsNaN(lost) {
+		if lost := alone - detection(confidences[rows[taken-1]]); lost <= detectionAllowance*(1-alone) || math.IsNaN(lost) {
 			return
 		}
 	}

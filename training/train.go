@@ -98,6 +98,8 @@ func (t *trainer) train(ctx context.Context) error {
 		}
 	} else if t.multiLabel {
 		notes[router.StaticRung] = "it cannot give several intents"
+	} else if static == nil {
+		notes[router.StaticRung] = "the ngram embedder is as fast"
 	}
 
 	simulated := sample{
@@ -117,14 +119,11 @@ func (t *trainer) train(ctx context.Context) error {
 // planFolds bounds the fits: a large set gives enough held-out rows in a few of them.
 func (t *trainer) planFolds() {
 	const enoughKnown, enoughStrangers = 20_000, 3000
-	rows, parts, enough := span(len(t.texts)), 5, enoughKnown
-	if len(t.examples) <= 2000 {
-		parts = 10 // With few examples, a head fitted to four fifths of them is much weaker than the real one.
-	}
+	rows, enough := span(len(t.texts)), enoughKnown
 	if t.HoldOutAll {
 		enough = len(rows)
 	}
-	t.folds = append([]fold{{train: rows}}, t.rowFolds(rows, parts, enough, t.Seed)...)
+	t.folds = append([]fold{{train: rows}}, t.rowFolds(rows, 5, enough, t.Seed)...)
 	if t.OOSShare > 0 {
 		t.folds = append(t.folds, t.intentFolds(rows, 5, enoughStrangers, t.Seed)...)
 	}
@@ -160,7 +159,7 @@ func (t *trainer) fitHeads(ctx context.Context) (static, embedded *fitted, err e
 		}
 	}
 	if !t.multiLabel {
-		if static, err = t.fitStatic(ctx, m.Encoder); err != nil {
+		if static, err = t.fitStatic(ctx); err != nil {
 			return nil, nil, err
 		}
 		if m.Static = static.Rung; !static.Answers() {
@@ -171,7 +170,7 @@ func (t *trainer) fitHeads(ctx context.Context) (static, embedded *fitted, err e
 }
 
 func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
-	d, center, err := t.embed(ctx, t.cached(t.Embedder))
+	d, space, err := t.embed(ctx, t.cached(t.Embedder))
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +178,7 @@ func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Center, t.model.Embedding = center, f.Rung
+	f.Space, t.model.Embedding = space, f.Rung
 	if !t.NoExamples {
 		for _, row := range f.Head.Rows {
 			t.model.Examples = append(t.model.Examples, model.Example{Text: t.texts[row], Intents: t.labels[row]})
@@ -199,32 +198,33 @@ func (t *trainer) cached(e embedding.Embedder) embedding.Embedder {
 const embedBlock = 1024
 
 // embed returns all rows as a head reads them.
-func (t *trainer) embed(ctx context.Context, e embedding.Embedder) (classifier.Data, classifier.Center, error) {
+func (t *trainer) embed(ctx context.Context, e embedding.Embedder) (classifier.Data, classifier.Space, error) {
 	vectors, advance := make([][]float32, 0, len(t.texts)), t.stage("Embedding", len(t.texts))
 	for texts := range slices.Chunk(t.texts, embedBlock) {
 		block, err := e.Embed(ctx, texts)
 		if err != nil {
-			return classifier.Data{}, nil, err
+			return classifier.Data{}, classifier.Space{}, err
 		}
 		for _, v := range block {
 			vectors = append(vectors, v.Values)
 		}
 		advance(len(texts))
 	}
-	center := classifier.FitCenter(vectors)
-	return t.data(vectors, center), center, nil
+	space := classifier.FitSpace(vectors)
+	return t.data(vectors, space), space, nil
 }
 
-// data centres the vectors in place and joins them with the n-grams and labels.
-func (t *trainer) data(vectors [][]float32, center classifier.Center) classifier.Data {
+// data moves the vectors, which it overwrites, into the space and joins them with the n-grams and labels.
+func (t *trainer) data(vectors [][]float32, space classifier.Space) classifier.Data {
 	d := classifier.Data{
 		Inputs: make([]classifier.Input, len(vectors)), Labels: t.labels,
 		Intents: len(t.names), MultiLabel: t.multiLabel, Features: len(t.model.Vocabulary.Hashes),
 	}
-	for row, vector := range vectors {
-		center.Apply(vector)
-		d.Inputs[row] = classifier.Input{Vector: vector, Ngrams: t.ngrams[row]}
-	}
+	parallel.Chunks(len(vectors), 256, func(lo, hi int) {
+		for row := lo; row < hi; row++ {
+			d.Inputs[row] = classifier.Input{Vector: space.Apply(vectors[row]), Ngrams: t.ngrams[row]}
+		}
+	})
 	return d
 }
 

@@ -84,6 +84,8 @@ type judged struct {
 	*fitted
 	name     string
 	readings []reading
+	// last marks the highest local rung.
+	last bool
 }
 
 func (t *trainer) judge(name string, f *fitted) *judged {
@@ -91,7 +93,7 @@ func (t *trainer) judge(name string, f *fitted) *judged {
 		return nil
 	}
 	f.Calibration.Cut = t.cut(f.heldOut)
-	j := &judged{fitted: f, name: name, readings: make([]reading, len(t.trials))}
+	j := &judged{fitted: f, name: name, last: name == router.EmbeddingRung || t.model.Embedding == nil, readings: make([]reading, len(t.trials))}
 	for i, tr := range t.trials {
 		intents, evidence := classifier.Read(f.scores(tr), f.Calibration.Cut)
 		answer := classifier.Pick(t.names, intents)
@@ -108,7 +110,7 @@ func (j *judged) calibrate(reaches func(trial int) bool) {
 			reaching = append(reaching, r.Trial)
 		}
 	}
-	j.Calibration = classifier.Calibrate(reaching, j.Calibration.Cut)
+	j.Calibration = classifier.Calibrate(reaching, j.Calibration.Cut, j.last)
 }
 
 func (j *judged) confidence(trial int) float64 {

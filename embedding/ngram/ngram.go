@@ -36,13 +36,14 @@ func (Embedder) Embed(ctx context.Context, texts []string) ([]embedding.Vector, 
 	vectors := make([]embedding.Vector, len(texts))
 	parallel.Chunks(len(texts), 64, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			vectors[i] = embed(texts[i])
+			vectors[i] = Vector(texts[i])
 		}
 	})
 	return vectors, nil
 }
 
-func embed(text string) embedding.Vector {
+// Vector embeds one text.
+func Vector(text string) embedding.Vector {
 	values := make([]float32, 1<<Bits)
 	// Half a count keeps the vector off zero, even for a text with no word.
 	values[0] = 0.5

@@ -59,7 +59,7 @@ func (r *Rung) tensors() tensors.Set {
 		return nil
 	}
 	set := r.Head.Tensors()
-	set["center"] = tensors.Of([]float32(r.Center))
+	set.Include("", r.Space.Tensors())
 	return set
 }
 
@@ -127,7 +127,7 @@ func (m *Model) load(set tensors.Set) (err error) {
 	if m.Vocabulary, err = classifier.LoadVocabulary(set.Under("vocabulary.")); err != nil {
 		return err
 	}
-	staticDim := 0
+	staticDim := ngram.Embedder{}.Identity().Dim
 	if m.Encoder != nil {
 		staticDim = m.Embedder.Dim
 	}
@@ -136,9 +136,6 @@ func (m *Model) load(set tensors.Set) (err error) {
 	}
 	if m.Embedding == nil {
 		return nil
-	}
-	if m.Embedding.Head.Landmarks == nil {
-		return errors.New("the embedding rung has no landmarks")
 	}
 	landmarks, _ := m.Embedding.Head.Landmarks.Dims()
 	m.Examples, err = loadExamples(set.Under("examples."), landmarks, len(m.Intents))
@@ -176,10 +173,10 @@ func (m *Model) loadRung(r *Rung, set tensors.Set, dim int) (err error) {
 	if r == nil {
 		return nil
 	}
-	if r.Center, err = tensors.Get[float32](set, "center", dim); err != nil {
+	if r.Space, err = classifier.LoadSpace(set, dim); err != nil {
 		return err
 	}
-	r.Head, err = classifier.LoadHead(set, dim, len(m.Vocabulary.Hashes), len(m.Intents))
+	r.Head, err = classifier.LoadHead(set, r.Space.Dim(), len(m.Vocabulary.Hashes), len(m.Intents))
 	return err
 }
 

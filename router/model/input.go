@@ -7,6 +7,7 @@ import (
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/embedding/encoder"
+	"github.com/turnout-router/turnout/embedding/ngram"
 	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/rules"
 )
@@ -17,10 +18,22 @@ func Clean(text string) string {
 	return norm.NFC.String(strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
-// StaticVector returns the unit vector that the static rung reads beside the n-grams.
-func StaticVector(e *encoder.Encoder, tokens encoder.Tokens) []float32 {
-	vector := make([]float32, e.Identity().Dim)
-	e.Static(vector, tokens)
+// Tokenize splits a text for the in-process encoder. A model with none needs no tokens.
+func (m *Model) Tokenize(text string) encoder.Tokens {
+	if m.Encoder == nil {
+		return encoder.Tokens{}
+	}
+	return m.Encoder.Tokenize(text)
+}
+
+// StaticVector returns the unit vector that the static rung reads: the mean of
+// the encoder's embedding layer or, with no encoder, the ngram embedder's vector.
+func (m *Model) StaticVector(text string, tokens encoder.Tokens) []float32 {
+	if m.Encoder == nil {
+		return ngram.Vector(text).Values
+	}
+	vector := make([]float32, m.Embedder.Dim)
+	m.Encoder.Static(vector, tokens)
 	kernels.Normalize(vector)
 	return vector
 }

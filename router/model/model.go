@@ -69,8 +69,8 @@ type Rung struct {
 	// Floor is the confidence below which the rung never answers, whatever the threshold.
 	Floor float64 `json:"floor"`
 
-	Center classifier.Center `json:"-"`
-	Head   *classifier.Head  `json:"-"`
+	Space classifier.Space `json:"-"`
+	Head  *classifier.Head `json:"-"`
 }
 
 // Never is the Floor of a rung that does not answer.
