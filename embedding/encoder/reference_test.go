@@ -107,7 +107,7 @@ func TestAgreesWithoutAVX512(t *testing.T) {
 		return // The test above has already run on this machine's only assembly.
 	}
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=SentenceTransformers/^all-MiniLM-L6")
-	child.Env = append(os.Environ(), "GODEBUG=cpu.avx512vnni=off")
+	child.Env = append(os.Environ(), "GODEBUG=cpu.avx512f=off")
 	if out, err := child.CombinedOutput(); err != nil || !strings.Contains(string(out), "avx2: mean cosine") {
 		t.Fatalf("%v: %s", err, out)
 	}
