@@ -20,6 +20,9 @@ type Report struct {
 	Embedder string `json:"embedder"`
 	// Scored counts the rows whose labels were checked: those whose intent keeps an example without them.
 	Scored int `json:"scored"`
+	// Agreement is the share of those whose best held-out guess is among their labels, out-of-scope rows aside.
+	// Where it is low, wrong labels can hide among the hard rows.
+	Agreement float64 `json:"agreement"`
 	// Suspects holds the likely wrong labels, and then the next most doubtful up to a tenth of the rows.
 	Suspects []Suspect `json:"suspects"`
 	// Conflicts are texts with more than one label, and Duplicates texts repeated with one.
@@ -69,7 +72,7 @@ func inspect(examples []datasets.Example, intents []string, heldOut []training.H
 	r := &Report{Version: 1, Rows: len(examples), Intents: len(intents), Thin: findThin(examples, texts)}
 	r.Conflicts, r.Duplicates = findRepeats(examples, texts)
 	readings := readingsOf(examples, intents, heldOut)
-	r.Scored = len(readings)
+	r.Scored, r.Agreement = len(readings), agreement(readings)
 	r.Suspects = findSuspects(readings, intents, r.Thin)
 	r.Overlaps = findOverlaps(readings, intents)
 	return r

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/datasets"
 	"github.com/turnout-router/turnout/training"
 )
@@ -30,6 +31,19 @@ func readingsOf(examples []datasets.Example, intents []string, heldOut []trainin
 		readings = append(readings, r)
 	}
 	return readings
+}
+
+func agreement(readings []reading) float64 {
+	var agreed, inScope float64
+	for _, r := range readings {
+		if len(r.labels) > 0 {
+			inScope++
+		}
+		if slices.Contains(r.labels, classifier.Largest(r.scores, 1)[0]) {
+			agreed++
+		}
+	}
+	return agreed / max(inScope, 1)
 }
 
 // A scale turns a score, whichever head gave it, into the log odds that a row has that intent.

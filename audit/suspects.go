@@ -21,7 +21,7 @@ type Suspect struct {
 
 const (
 	// likelyDoubt is the doubt past which a label is more often wrong than hard.
-	likelyDoubt = 11
+	likelyDoubt = 11.5
 	// strangeOdds is the log odds below which an intent clearly does not fit.
 	strangeOdds = -2
 	// The list holds at least one row in listedShare.

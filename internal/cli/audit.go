@@ -61,6 +61,9 @@ func auditCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// Below weakAgreement, finding no wrong label says little.
+const weakAgreement = 0.7
+
 func auditScreen(r *audit.Report, show int) string {
 	var sections []string
 	add := func(section string) {
@@ -97,6 +100,9 @@ func auditScreen(r *audit.Report, show int) string {
 	}
 	if unchecked := r.Rows - r.Scored; unchecked > 0 {
 		add(fmt.Sprintf("Not checked for wrong labels: %s, of intents that have no other wording.\n", display.Count(unchecked, "row")))
+	}
+	if r.Scored > 0 && r.Agreement < weakAgreement {
+		add(fmt.Sprintf("Wrong labels can hide here: the best guess matches the label for only %s of held-out rows.\n", display.Percent(r.Agreement)))
 	}
 	return strings.Join(sections, "\n")
 }
