@@ -231,6 +231,7 @@ func FuzzRead(f *testing.F) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
+		defer func() { _ = os.Remove(path) }() // overwriting a file is far slower
 		opts := options[int(choice)/len(extensions)%len(options)]
 		if set, err := Read(opts, path); err == nil {
 			for _, e := range set.Examples {
