@@ -2,6 +2,7 @@
 """Time PyTorch's training step on the batches of BenchmarkStep in embedding/encoder/tune.
 
 Both sides train the transformer layers and one prototype for each intent with AdamW, without dropout.
+Only the Go side also pays for a contrastive term.
 Batch b of n holds the rows b, b + n, b + 2n and so on, 32 in all. Prints one JSON line.
 """
 
@@ -48,7 +49,7 @@ def main() -> None:
     def step(texts: BatchEncoding, classes: torch.Tensor) -> None:
         optimizer.zero_grad()
         vectors = normalize((model(**texts).last_hidden_state * texts["attention_mask"][..., None]).sum(1))
-        cross_entropy(16 * vectors @ normalize(prototypes).T, classes).backward()
+        cross_entropy(12 * vectors @ normalize(prototypes).T, classes).backward()
         optimizer.step()
 
     step(*batches[0])

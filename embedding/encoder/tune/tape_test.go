@@ -114,7 +114,7 @@ func TestStepsMatchPyTorch(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		tr := f.trainer(2)
 		for step, want := range f.want("losses") {
-			if got := tr.step(f.batch, 1e-3); !(math.Abs(got/float64(want)-1) < 5e-3) {
+			if got := tr.step(f.batch, f.texts, 1e-3); !(math.Abs(got/float64(want)-1) < 5e-3) {
 				t.Errorf("step %d: loss %g, want %g", step, got, want)
 			}
 		}

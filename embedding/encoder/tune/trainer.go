@@ -1,9 +1,14 @@
 package tune
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
 
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
+	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/kernels/dense"
 )
 
@@ -14,6 +19,11 @@ const (
 	// warmUp is the share of the steps over which the rate rises. It then falls to zero.
 	warmUp      = 0.1
 	weightDecay = 0.01
+	// dropShare is the chance that a token is left out of a text for one step.
+	dropShare = 0.1
+	// keptChange is how far the result lies from the pretrained weights towards the trained ones.
+	// Stopping short is more accurate on unseen texts, and better at telling strangers.
+	keptChange = 0.6
 )
 
 // An example is a training text.
@@ -24,13 +34,54 @@ type example struct {
 	frozen  []float32
 }
 
+// train returns tuned weights, which share with base whatever is not trained.
+func train(ctx context.Context, base *bert.Weights, examples []example, s Settings) (*bert.Weights, error) {
+	rng, layers := rand.New(rand.NewPCG(s.Seed, 0)), trainedLayers(base.Config)
+	epochs, rate := cmp.Or(s.Epochs, defaultEpochs(len(examples))), cmp.Or(s.Rate, defaultRate(base.Config))
+	batches := plan(examples, epochs, batchBytes/tapeBytes(base.Config), rng)
+	t, texts := newTrainer(base, layers, examples, batches), make([][]int32, batchTexts)
+	for step, batch := range batches {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for i, e := range batch {
+			texts[i] = appendThinned(texts[i][:0], e.ids, rng)
+		}
+		if loss := t.step(batch, texts[:len(batch)], rate*rateShare(step, len(batches))); math.IsNaN(loss) {
+			return nil, errors.New("tuning diverged: its loss is no longer a number")
+		}
+		if s.Progress != nil {
+			s.Progress(step+1, len(batches))
+		}
+	}
+	pretrained := parametersOf(base, layers)
+	for i, p := range parametersOf(t.tape.weights, layers) {
+		kernels.Scale(keptChange, p)
+		kernels.Axpy(1-keptChange, pretrained[i], p)
+	}
+	return t.tape.weights, nil
+}
+
+// appendThinned appends ids with some left out. The special tokens at the ends stay, and at least one between them.
+func appendThinned(dst, ids []int32, rng *rand.Rand) []int32 {
+	start := len(dst)
+	for i, id := range ids {
+		if i == 0 || i == len(ids)-1 || rng.Float32() >= dropShare {
+			dst = append(dst, id)
+		}
+	}
+	if len(dst)-start <= 2 {
+		return append(dst[:start], ids...)
+	}
+	return dst
+}
+
 // A trainer changes a copy of a model's last layers, a batch at a time.
 type trainer struct {
 	tape      *tape
 	objective *objective
 	optimizer *optimizer
 	steps     int
-	texts     [][]int32
 }
 
 func newTrainer(base *bert.Weights, layers int, examples []example, batches [][]*example) *trainer {
@@ -43,16 +94,13 @@ func newTrainer(base *bert.Weights, layers int, examples []example, batches [][]
 	return &trainer{tape: newTape(w, adam, maxRows), objective: o, optimizer: adam}
 }
 
-// step learns from one batch and returns the loss that it had.
-func (t *trainer) step(batch []*example, rate float64) float64 {
+// step learns from one batch, read as the given texts, and returns the loss that it had.
+func (t *trainer) step(batch []*example, texts [][]int32, rate float64) float64 {
 	t.steps++
 	t.optimizer.step = dense.NewAdamW(t.steps, rate, weightDecay)
-	t.texts = t.texts[:0]
-	for _, e := range batch {
-		t.texts = append(t.texts, e.ids)
-	}
-	vectors, gradient := t.tape.forward(t.texts)
+	vectors, gradient := t.tape.forward(texts)
 	loss := t.objective.differentiate(batch, vectors, gradient, t.optimizer)
+	t.objective.remember(batch, vectors)
 	t.tape.backward()
 	return loss
 }

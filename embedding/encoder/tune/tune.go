@@ -6,12 +6,10 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 
@@ -49,9 +47,11 @@ type Settings struct {
 	Progress func(done, total int)
 	// Epochs is the number of passes over the texts. Zero means 6, or fewer past 5,000 texts.
 	Epochs int
-	// Rate is the peak learning rate. Zero means 1e-4.
+	// Rate is the peak learning rate. Zero means 3e-4, or less for a model wider than 384.
 	Rate float64
 }
+
+func defaultRate(c bert.Config) float64 { return 3e-4 * min(384/float64(c.Hidden), 1) }
 
 func defaultEpochs(texts int) int { return min(ceilDiv(30_000, max(texts, 1)), 6) }
 
@@ -68,7 +68,7 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func Work(c bert.Config, texts, tokens int) float64 {
 	// A weight costs two operations a token going forwards, and four going backwards.
 	perToken := layerWeights(c) * (2*c.Layers + 4*trainedLayers(c))
-	return float64(defaultEpochs(texts)) * float64(tokens) * float64(perToken)
+	return (1 - dropShare) * float64(defaultEpochs(texts)) * float64(tokens) * float64(perToken)
 }
 
 // Fit returns an encoder that draws texts of one class together. classes[i]
@@ -115,22 +115,4 @@ func (b *Base) examples(ctx context.Context, texts []string, classes [][]int) ([
 		examples[i] = e
 	}
 	return examples, nil
-}
-
-func train(ctx context.Context, base *bert.Weights, examples []example, s Settings) (*bert.Weights, error) {
-	rng := rand.New(rand.NewPCG(s.Seed, 0))
-	batches := plan(examples, cmp.Or(s.Epochs, defaultEpochs(len(examples))), batchBytes/tapeBytes(base.Config), rng)
-	t := newTrainer(base, trainedLayers(base.Config), examples, batches)
-	for i, batch := range batches {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if loss := t.step(batch, cmp.Or(s.Rate, 1e-4)*rateShare(i, len(batches))); math.IsNaN(loss) {
-			return nil, errors.New("tuning diverged: its loss is no longer a number")
-		}
-		if s.Progress != nil {
-			s.Progress(i+1, len(batches))
-		}
-	}
-	return t.tape.weights, nil
 }

@@ -26,6 +26,13 @@ def embed(model: PreTrainedModel) -> torch.Tensor:
     return normalize(torch.stack([model(torch.tensor([ids])).last_hidden_state[0].mean(0) for ids in TEXTS]))
 
 
+def objective(vectors: torch.Tensor, prototypes: torch.Tensor, peers: torch.Tensor) -> torch.Tensor:
+    member, own = (TARGETS > 0).float(), torch.eye(len(TEXTS), dtype=torch.bool)
+    classmates = normalize((member @ member.T).masked_fill(own, 0), p=1)
+    contrast = cross_entropy((12 * vectors @ peers.T).masked_fill(own, -1e4), classmates)
+    return cross_entropy(12 * vectors @ normalize(prototypes).T, TARGETS) / 2 + contrast
+
+
 def write(model: PreTrainedModel, folder: Path) -> None:
     model.eval()
     for name, parameter in model.named_parameters():
@@ -33,13 +40,15 @@ def write(model: PreTrainedModel, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     model.save_pretrained(folder)
 
-    vectors = embed(model).detach()
+    peers = vectors = embed(model).detach()
     prototypes = torch.nn.Parameter(normalize((TARGETS > 0).float().T @ vectors))
     optimizer = torch.optim.AdamW([*model.encoder.layer.parameters(), prototypes], lr=1e-3, weight_decay=0.01)
     expected, losses = {"vectors": vectors}, []
     for step in range(4):
         optimizer.zero_grad()
-        loss = cross_entropy(16 * embed(model) @ normalize(prototypes).T, TARGETS)
+        current = embed(model)
+        loss = objective(current, prototypes, peers)
+        peers = current.detach()
         loss.backward()
         losses.append(loss.item())
         if step == 0:
