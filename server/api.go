@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"sync"
 
@@ -20,13 +22,27 @@ type health struct {
 	Status string `json:"status" enum:"ok"`
 }
 
+var formats = map[string]huma.Format{
+	"application/json": {Marshal: writeJSON, Unmarshal: json.Unmarshal},
+	"json":             {Marshal: writeJSON, Unmarshal: json.Unmarshal},
+}
+
+// writeJSON ignores a client that has left, which huma would turn into a line in the log.
+func writeJSON(w io.Writer, value any) error {
+	err := encodeJSON(w, value)
+	if _, left := errors.AsType[*net.OpError](err); left {
+		return nil
+	}
+	return err
+}
+
 // addAPI adds the JSON endpoints and their OpenAPI description.
 func (s *Server) addAPI(mux *http.ServeMux) {
 	spec := &huma.OpenAPI{
 		Info:       &huma.Info{Title: "turnout", Version: s.options.Version, Description: "Routes requests to intents, or abstains."},
 		Components: &huma.Components{Schemas: newSchemas("#/components/schemas/")},
 	}
-	api := humago.New(mux, huma.Config{OpenAPI: spec, Formats: huma.DefaultFormats, Transformers: []huma.Transformer{plainProblem}})
+	api := humago.New(mux, huma.Config{OpenAPI: spec, Formats: formats, Transformers: []huma.Transformer{plainProblem}})
 
 	private := huma.Operation{Method: http.MethodGet, Errors: []int{http.StatusForbidden, http.StatusServiceUnavailable}}
 	public := private

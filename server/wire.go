@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/turnout-router/turnout/router"
@@ -92,7 +93,7 @@ func (l *loaded) info() modelInfo {
 }
 
 // encodeJSON writes a line as `turnout route --json` does.
-func encodeJSON(to *bytes.Buffer, value any) error {
+func encodeJSON(to io.Writer, value any) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
