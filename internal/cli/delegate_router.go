@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/turnout-router/turnout/datasets"
+	"github.com/turnout-router/turnout/delegate/teamfile"
+	"github.com/turnout-router/turnout/router"
+	"github.com/turnout-router/turnout/training"
+)
+
+const (
+	firstHopExamples = 3
+	firstHopGoal     = 0.9
+	firstHopOOSShare = 0.3
+)
+
+// firstHopRouter trains on the workers' examples. It returns nil, and says why, where they cannot make a router sure.
+func (a *app) firstHopRouter(ctx context.Context, file *teamfile.File, embedder, baseURL string) (*router.Router, error) {
+	s := training.Defaults(nil)
+	s.Cached, s.Progress = a.cached, a.progress.show
+	s.Precision, s.OOSShare = firstHopGoal, firstHopOOSShare
+	var examples []datasets.Example
+	for _, text := range file.Manager.Examples {
+		examples = append(examples, datasets.Example{Text: text})
+	}
+	for _, w := range file.Workers {
+		// A worker that the router did not know would lose its requests to the others.
+		if len(w.Examples) < firstHopExamples || len(file.Workers) < 2 {
+			a.say("The manager makes the first hop: a router needs two workers or more, and %d examples of each", firstHopExamples)
+			return nil, nil
+		}
+		s.Intents = append(s.Intents, datasets.Intent{Name: w.Name, Description: w.Description})
+		for _, text := range w.Examples {
+			examples = append(examples, datasets.Example{Text: text, Intents: []string{w.Name}})
+		}
+	}
+	s, err := a.withEmbedder(ctx, s, embedder, baseURL, examples)
+	if err != nil {
+		return nil, err
+	}
+	r, _, err := training.Train(ctx, examples, s)
+	return r, err
+}
