@@ -90,6 +90,11 @@ func fitScale(readings []reading) scale {
 		damping := min(1, 4/length) // A full step can overshoot on outlying scores.
 		slope, offset = slope+damping*ds, offset+damping*dOffset
 	}
+	// Wrong labels flatten the fit, most where the intents are few, and so would hide themselves.
+	// A head that agrees with most labels is therefore taken to be at least this sharp.
+	if least := 9 * min(1, (agreement(readings)-0.7)/0.15); slope > 0 && slope < least {
+		slope, offset = least, offset*least/slope
+	}
 	return scale{slope / unit, offset - slope*zero/unit}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/turnout-router/turnout/audit/internal/fixture"
 	"github.com/turnout-router/turnout/datasets"
-	"github.com/turnout-router/turnout/training"
 )
 
 // flip gives the first n rows a random other intent, in place of one of theirs. It returns their old labels by line.
@@ -38,7 +37,7 @@ func TestFlippedLabelsLeadTheSuspects(t *testing.T) {
 			t.Run(fmt.Sprint(set.name, "/", seed), func(t *testing.T) {
 				examples := fixture.Shuffled(all, seed)[:min(len(all), 3000)]
 				was := flip(examples, len(examples)*3/100, seed)
-				report, err := Run(t.Context(), examples, nil, training.Settings{Embedder: embedder})
+				report, err := Run(t.Context(), examples, nil, embedder.Settings())
 				if err != nil {
 					t.Fatal(err)
 				}

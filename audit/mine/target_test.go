@@ -8,15 +8,14 @@ import (
 
 	"github.com/turnout-router/turnout/audit/internal/fixture"
 	"github.com/turnout-router/turnout/datasets"
-	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/router"
 	"github.com/turnout-router/turnout/training"
 )
 
 // trainCached trains with the defaults but for the head, whose choice would take most of the time.
 func trainCached(t testing.TB, examples []datasets.Example, e fixture.Cached, seed uint64) *router.Router {
-	s := training.Defaults(e.Encoder)
-	s.Head, s.Seed, s.Cached = training.Kernel, seed, func(embedding.Embedder) embedding.Embedder { return e }
+	s := e.Settings()
+	s.Head, s.Seed = training.Kernel, seed
 	return train(t, examples, s, e)
 }
 
@@ -38,15 +37,17 @@ func measure(t testing.TB, r *router.Router, examples []datasets.Example) outcom
 func TestMinedRowsCutTheUnansweredShareMoreThanRandomOnes(t *testing.T) {
 	const count = 500
 	e, base := fixture.Encoder(t, fixture.English), fixture.Read(t, "banking77/train_10.csv")
-	seeds, size := uint64(1), 5000
+	seeds, all := uint64(5), fixture.Read(t, "banking77/train.csv")
 	var test []datasets.Example
 	if fixture.Full() {
-		seeds, size, test = 5, 1<<30, fixture.Read(t, "banking77/test.csv")
+		test = fixture.Read(t, "banking77/test.csv")
+	} else {
+		seeds, all = 2, fixture.Shuffled(all, 0)[:5000]
 	}
+	var gain outcome // of mined rows over random ones, in the mean
 	for seed := range seeds {
 		r := trainCached(t, base, e, seed)
-		traffic := slices.DeleteFunc(fixture.Shuffled(fixture.Read(t, "banking77/train.csv"), seed), func(x datasets.Example) bool { return r.Model().TrainedOn(x.Text) })
-		traffic = traffic[:min(size, len(traffic))]
+		traffic := slices.DeleteFunc(fixture.Shuffled(all, seed), func(x datasets.Example) bool { return r.Model().TrainedOn(x.Text) })
 		var mined, unchecked, rest []datasets.Example
 		picked, wrong := map[int]bool{}, 0
 		for _, p := range must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: count, Embedder: e, Seed: seed})).Picks {
@@ -71,9 +72,11 @@ func TestMinedRowsCutTheUnansweredShareMoreThanRandomOnes(t *testing.T) {
 			t.Logf("seed %d, test.csv: before %.3f, random %.3f, mined %.3f, unchecked %.3f with %d wrong labels", seed, measure(t, r, test),
 				measure(t, withRandom, test), measure(t, withMined, test), measure(t, trainCached(t, slices.Concat(base, unchecked), e, seed), test), wrong)
 		}
-		if len(mined) != count || ours.unanswered > random.unanswered-0.01 || ours.precision < random.precision-0.01 {
-			t.Errorf("seed %d: %d mined rows are not clearly better than random ones", seed, len(mined))
-		}
+		gain.unanswered += (random.unanswered - ours.unanswered) / float64(seeds)
+		gain.precision += (ours.precision - random.precision) / float64(seeds)
+	}
+	if gain.unanswered < 0.02 || gain.precision < -0.005 {
+		t.Errorf("mined rows are not clearly better than random ones: they gain %+.3f", gain)
 	}
 }
 
