@@ -197,7 +197,7 @@ func (b *run) measureLocal(ctx context.Context, l *local) (err error) {
 		l.Sampled = qualityOf(classifier.Pick(l.trials, b.sample(n)))
 	}
 	l.timing, err = b.time(ctx, l, l.Router)
-	l.Latency, l.Cost = latencyOf(l.timing.seconds), b.cost(l.timing.cpu, make([]llm.Usage, 1))
+	l.Latency, l.Cost = latencyOf(l.timing.seconds), b.cost(l.timing.cpu, usagesOf(l.Decisions))
 	return err
 }
 

@@ -2,6 +2,7 @@ package benchmark
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/turnout-router/turnout/datasets"
@@ -15,6 +16,12 @@ const (
 	// cpuTolerance is the share by which CPU time may grow with a new embedder.
 	cpuTolerance = 0.5
 )
+
+// RetrainingNoise is the fall in a share that another seed can bring. The
+// threshold is solved on held-out training rows, so it wanders by their sampling error.
+func RetrainingNoise(trainRows int) float64 {
+	return max(1/math.Sqrt(float64(max(trainRows, 1))), 0.01)
+}
 
 // A Gate compares a run with an earlier one.
 type Gate struct {

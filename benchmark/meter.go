@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/turnout-router/turnout/llm"
 	"github.com/turnout-router/turnout/llm/guard"
@@ -56,6 +57,9 @@ func keyOf(req llm.Request) requestKey {
 	return sha256.Sum256(data)
 }
 
+// Grace is how long a call outlives a cancelled run. It is already paid for, so its reply should reach the recording.
+const Grace = 20 * time.Second
+
 // A meter counts calls, and makes each once: routers that ask the same
 // question share its reply, or its failure.
 type meter struct {
@@ -68,8 +72,14 @@ type meter struct {
 }
 
 func (m *meter) chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return llm.Reply{}, err
+	}
 	once, _ := m.replies.LoadOrStore(keyOf(req), sync.OnceValues(func() (llm.Reply, error) {
-		reply, err := m.inner.Chat(ctx, req)
+		lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, cancel) })()
+		reply, err := m.inner.Chat(lasting, req)
 		m.count(reply.Usage, err)
 		return reply, err
 	}))

@@ -45,7 +45,7 @@ func (r report) details() section {
 			t.add(false, text(m.Name), whole(q.Rows), whole(q.Failed), percent(q.MicroF1), percent(q.Refused), percent(q.AUROC), percent(q.ECE), cpu, tokens)
 		}
 	}
-	return section{Title: "Out of scope, confidence and resources", Table: t, Intro: fmt.Sprintf(
+	return section{Title: "Out of scope, confidence and resources", Table: t.withoutBlankColumns(), Intro: fmt.Sprintf(
 		"The test rows include %s out of scope. AUROC is how often a request in scope has a higher confidence than one outside it. "+
 			"Calibration error is the mean gap between confidence and the share that is right. Resources are for one request.", display.Number(r.Data.OutOfScope))}
 }
@@ -74,8 +74,8 @@ func (r report) curves() []section {
 		return t
 	}
 	return []section{
-		{Title: "Learning curve", Intro: r.moreLabels(), Table: list(r.Curves.Learning)},
-		{Title: "Accuracy as intents are added", Intro: "Each model is trained and tested on a random part of the intents.", Table: list(r.Curves.Intents)},
+		{Title: "Learning curve", Intro: r.moreLabels(), Table: list(r.Curves.Learning), charted: true},
+		{Title: "Accuracy as intents are added", Intro: "Each model is trained and tested on a random part of the intents.", Table: list(r.Curves.Intents), charted: true},
 	}
 }
 
@@ -91,12 +91,13 @@ func (r report) rules() section {
 			t.add(false, text(rule.String()), text(rule.Intent), whole(rule.Matched), percent(rule.Precision), whole(rule.Shadowed), by)
 		}
 	}
-	return section{Title: "Rules", Table: t, Intro: fmt.Sprintf("%s of %s matched a test row; those with the most errors come first. "+
+	return section{Title: "Rules", Table: t.withoutBlankColumns(), Intro: fmt.Sprintf("%s of %s matched a test row; those with the most errors come first. "+
 		"A rule is shadowed on a row that another rule decided, or blocked by naming another intent.", display.Number(len(t.Rows)), display.Count(len(r.Rules), "rule"))}
 }
 
 func (r report) confusions() section {
 	t := newTable("Label", "Taken for", "Rows")
+	t.ID = "confusions"
 	for _, c := range r.Confusions {
 		t.add(false, text(c.Label), text(c.Guess), whole(c.Rows))
 	}

@@ -3,12 +3,14 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/turnout-router/turnout/benchmark"
+	"github.com/turnout-router/turnout/internal/display"
 )
 
 var leadPen = pen{blue, draw.CircleGlyph{}, "●"}
@@ -71,12 +73,12 @@ func (r report) costChart() *chart {
 	} else if len(r.Calls) == 0 {
 		caption += " A grey line is an LLM's estimated cost; its quality was not measured."
 	}
-	c := newChart("Cost against F1", caption, "Cost per 1,000 requests", "Macro-F1, %")
+	c := newChart("Cost against F1", caption, "Cost of "+display.Count(r.Setup.Volume, "request")+" a month", "Macro-F1, %")
 	place := func(q *benchmark.Quality, cost *benchmark.Cost) []plotter.XY {
-		if q == nil || q.MacroF1 == nil || cost.Per1000.Value <= 0 {
+		if q == nil || q.MacroF1 == nil || cost.Monthly <= 0 {
 			return nil
 		}
-		return []plotter.XY{{X: cost.Per1000.Value, Y: 100 * q.MacroF1.Value}}
+		return []plotter.XY{{X: cost.Monthly, Y: 100 * q.MacroF1.Value}}
 	}
 	for i, f := range r.Frontiers {
 		var curve []plotter.XY
@@ -93,10 +95,10 @@ func (r report) costChart() *chart {
 	}
 	percentAxis(&c.plot.Y)
 	if s := r.Verdict.Savings; len(s) > 0 && len(r.Calls) == 0 && s[0].TimesCheaper != nil {
-		x := r.Router(s[0].Against).Cost.Per1000.Value
+		x := r.Router(s[0].Against).Cost.Monthly
 		c.line(s[0].Against, grey, 1.5, plotter.XY{X: x, Y: c.plot.Y.Min}, plotter.XY{X: x, Y: c.plot.Y.Max})
 	}
-	c.logX(func(amount float64) string { return "$" + digits(amount) })
+	c.logX(func(amount float64) string { return strings.TrimSuffix(Dollars(amount), ".00") })
 	return c
 }
 
@@ -150,7 +152,7 @@ func (r report) confusionChart() *chart {
 	for i, pair := range r.Confusions[:min(len(r.Confusions), most)] {
 		start := plotter.XY{Y: float64(-i)}
 		c.line("", blue, 7, start, plotter.XY{X: float64(pair.Rows), Y: start.Y})
-		c.label(start, fmt.Sprintf("%s → %s", clipMiddle(pair.Label, 27), clipMiddle(pair.Guess, 27)))
+		c.label(start, fmt.Sprintf("%s → %s", clipMiddle(pair.Label, 25), clipMiddle(pair.Guess, 25)))
 	}
 	c.plot.HideY()
 	c.plot.Y.Min, c.plot.Y.Max = 0.7-most, 0.2

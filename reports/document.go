@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,6 +20,8 @@ type section struct {
 	Intro string
 	Table *table
 	Notes []string
+	// charted marks a table that the HTML page draws instead.
+	charted bool
 }
 
 type table struct {
@@ -54,6 +57,19 @@ func (t *table) Numeric(column int) bool {
 		}
 	}
 	return false
+}
+
+// withoutBlankColumns drops the columns in which no row has anything to say.
+func (t *table) withoutBlankColumns() *table {
+	for column := len(t.Columns) - 1; column > 0; column-- {
+		if !slices.ContainsFunc(t.Rows, func(row tableRow) bool { return row.Cells[column] != blank }) {
+			t.Columns = slices.Delete(t.Columns, column, column+1)
+			for i, row := range t.Rows {
+				t.Rows[i].Cells = slices.Delete(row.Cells, column, column+1)
+			}
+		}
+	}
+	return t
 }
 
 // cut keeps the first rows of the section's table, and says so.
@@ -166,7 +182,8 @@ func price(c *benchmark.Cost) cell {
 	}
 	shown := ranged(&c.Per1000, Dollars)
 	if c.Estimated {
-		shown.Text = "~" + shown.Text
+		// The interval would leave out the error of the estimate itself.
+		shown.Text, shown.Range = "~"+shown.Text, ""
 	}
 	return shown
 }

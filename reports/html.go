@@ -37,11 +37,12 @@ func HTML(w io.Writer, result *benchmark.Result) error {
 		return err
 	}
 	routers := r.routers()
+	analyses := slices.DeleteFunc(r.analyses(mostRows), func(s section) bool { return s.charted })
 	hash := sha256.Sum256([]byte(pageScript))
 	return page.Execute(w, map[string]any{
 		"Title": title, "Subject": r.subject(), "Headline": r.headline(), "Cards": r.cards(),
-		"Verdict": r.verdict(), "Warnings": r.warnings(), "Method": r.method(),
-		"Top": slices.Concat(r.gate(mostRows), routers), "Charts": charts, "Rest": slices.Concat(r.summary()[len(routers):], r.analyses(mostRows)),
+		"Verdict": r.grounds(), "Warnings": r.warnings(), "Method": r.method(),
+		"Top": slices.Concat(r.gate(mostRows), routers), "Charts": charts, "Rest": slices.Concat(r.summary()[len(routers):], analyses),
 		"Style": template.CSS(pageStyle), "Script": template.JS(pageScript), "ScriptHash": base64.StdEncoding.EncodeToString(hash[:]),
 	})
 }

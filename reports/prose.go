@@ -30,32 +30,44 @@ func share(f *benchmark.Figure) string {
 // headline says what to deploy.
 func (r report) headline() string {
 	switch m := r.Router(r.Verdict.Deploy); {
+	case !m.Kind.Local() && r.missesGoal(m):
+		return fmt.Sprintf("Do not deploy as it is: “%s” has the best macro-F1, but misses the precision goal.", m.Name)
 	case m.Kind == benchmark.Ladder:
 		return fmt.Sprintf("Deploy the ladder: the trained model, with %s on the %s of requests that it leaves.", m.LLM, share(m.LLMShare))
 	case !m.Kind.Local():
 		return fmt.Sprintf("Deploy %s alone, with the %s prompt, if its quality is worth its price.", m.LLM, m.Kind)
 	case m.Quality.Answered == 0:
 		return "Do not deploy yet: the trained model answered no test row."
-	case r.missesGoal():
+	case r.missesGoal(m):
 		return "Do not deploy at this threshold: the trained model misses its precision goal."
-	case r.Router(r.Verdict.Ladder).Quality == nil:
-		return fmt.Sprintf("Deploy the %s model.", map[bool]string{true: "tuned", false: "trained"}[m.Kind == benchmark.Tuned])
 	}
-	return "Deploy the trained model, with no LLM."
+	deploy := "Deploy the " + map[bool]string{true: "tuned", false: "trained"}[r.lead.Kind == benchmark.Tuned] + " model"
+	if r.Router(r.Verdict.Ladder).Quality != nil {
+		deploy += " with no LLM"
+	}
+	// Abstaining on rows out of scope is no shortfall.
+	if inScope := len(r.Rows) - r.Data.OutOfScope; 5*r.lead.Quality.Answered < 3*inScope {
+		return fmt.Sprintf("%s, but only with a fallback: it leaves %s of requests unanswered.", deploy, display.Percent(1-r.lead.Quality.Coverage.Value))
+	}
+	return deploy + "."
 }
 
-func (r report) missesGoal() bool {
-	p := r.lead.Quality.Precision
+func (r report) missesGoal(m *benchmark.Measurement) bool {
+	p := m.Quality.Precision
 	return p != nil && p.High < r.Setup.Goal
 }
 
-// verdict gives the grounds of the headline.
+// verdict follows the headline with its figures and its grounds.
 func (r report) verdict() []string {
 	m := r.Router(r.Verdict.Deploy)
-	lines := []string{fmt.Sprintf("It answers %s of requests, and %s of its answers are right. It takes %s at the median and costs %s.",
-		share(m.Quality.Coverage), share(m.Quality.Precision), duration(m.Latency.P50.Value), r.bill(m.Cost))}
-	if p := m.Quality.Precision; p != nil && p.High < r.Setup.Goal {
-		line := "That is below the goal of " + display.Percent(r.Setup.Goal) + "."
+	figures := fmt.Sprintf("It answers %s of requests, and %s of its answers are right. It takes %s at the median and costs %s.",
+		share(m.Quality.Coverage), share(m.Quality.Precision), duration(m.Latency.P50.Value), r.bill(m.Cost))
+	return append([]string{figures}, r.grounds()...)
+}
+
+func (r report) grounds() (lines []string) {
+	if m := r.Router(r.Verdict.Deploy); r.missesGoal(m) {
+		line := fmt.Sprintf("A precision of %s is below the goal of %s.", share(m.Quality.Precision), display.Percent(r.Setup.Goal))
 		if p := r.Sweep.Cheapest; p != nil {
 			line += fmt.Sprintf(" The model alone meets it on these rows at a threshold of %s, and then answers %s.", padded(p.Threshold), share(p.Coverage))
 		}
@@ -203,12 +215,14 @@ func (r report) warnings() (lines []string) {
 // method says how the figures were taken.
 func (r report) method() []string {
 	s := r.Setup
-	model := fmt.Sprintf("The %s has rules only.", r.lead.Kind)
+	model := fmt.Sprintf("The router “%s” has rules only.", r.Lead)
 	if r.lead.Embedder != "" {
-		model = fmt.Sprintf("%s is the %s head on %s.", r.Lead, cmp.Or(r.lead.Head, "static"), r.lead.Embedder)
+		model = fmt.Sprintf("The router “%s” is the %s head on %s.", r.Lead, cmp.Or(r.lead.Head, "static"), r.lead.Embedder)
 	}
-	if r.Router(string(benchmark.Rules)) != nil && len(r.Rules) > 0 {
-		model += fmt.Sprintf(" rules is %s, %s, with no threshold.", display.Count(len(r.Rules), "rule"), map[bool]string{true: "derived from the training rows", false: "as written"}[r.Rules[0].Derived])
+	if rules := r.Router(string(benchmark.Rules)); rules != nil && len(r.Rules) == 0 {
+		model += " No rule was given with --intents, and the training rows yield none."
+	} else if rules != nil {
+		model += fmt.Sprintf(" The rule router has %s, %s, and no threshold.", display.Count(len(r.Rules), "rule"), map[bool]string{true: "derived from the training rows", false: "as written"}[r.Rules[0].Derived])
 	}
 	lines := []string{model, fmt.Sprintf("Cost is CPU time at $%s a core-hour on %s, plus tokens at $%s in and $%s out per million%s. Latency is uncached, one text at a time, on %s.",
 		padded(s.CPUHour), s.CPU, padded(s.Price.Input), padded(s.Price.Output), map[bool]string{true: " (assumed; set --price)"}[s.PriceAssumed], display.Count(s.Threads, "thread"))}

@@ -57,7 +57,7 @@ func (r report) routers() []section {
 func (r report) routerTable() *table {
 	t := newTable("Router", "Accuracy", "Macro-F1", "Precision", "Coverage", "p50", "p95", "Per 1,000")
 	if r.full {
-		t.Columns = append(t.Columns, "Per month")
+		t.Columns = append(t.Columns[:5], "Latency p50", "Latency p95", "Cost per 1,000", "Per month")
 	}
 	return t
 }

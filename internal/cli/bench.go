@@ -25,6 +25,7 @@ const benchTestShare = 0.2
 // A bench is one run of the command.
 type bench struct {
 	*app
+	flags    *pflag.FlagSet
 	train    *trainFlags
 	services *serviceFlags
 	settings benchmark.Settings
@@ -42,7 +43,7 @@ func benchCommand(a *app) *cobra.Command {
 		Example: "  turnout bench\n  turnout bench requests.csv --llm ollama:smollm2:1.7b --report report.html",
 	}
 	flags := cmd.Flags()
-	b := &bench{app: a, train: a.addTrainFlags(flags)}
+	b := &bench{app: a, flags: flags, train: a.addTrainFlags(flags)}
 	flags.VisitAll(func(f *pflag.Flag) {
 		if !slices.Contains([]string{"text-column", "label-column", "encoding", "seed"}, f.Name) {
 			b.trainingOnly = append(b.trainingOnly, f.Name)
@@ -60,9 +61,9 @@ func benchCommand(a *app) *cobra.Command {
 	flags.IntVar(&b.settings.Volume, "volume", 1_000_000, "`N` requests a month, for the bill")
 	flags.StringArrayVar(&b.reports, "report", nil, "write the full report to a .html, .md or .json `FILE`; may be repeated")
 	flags.StringVar(&b.baseline, "baseline", "", "exit 3 if this run is significantly worse than the JSON report in `FILE`")
-	flags.Float64Var(&b.tolerance, "tolerance", 0.02, "the fall in a `share` that --baseline puts down to retraining")
+	flags.Float64Var(&b.tolerance, "tolerance", 0, "the fall in a `share` that --baseline puts down to retraining (default: by the number of training rows)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if err := cmp.Or(b.train.check(), b.check(flags, paths), b.checkLLMFlags(), b.checkReports(paths)); err != nil {
+		if err := cmp.Or(b.train.check(), b.check(paths), b.checkLLMFlags(), b.checkReports(paths)); err != nil {
 			return err
 		}
 		return b.run(cmd.Context(), paths)
@@ -70,8 +71,8 @@ func benchCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (b *bench) check(flags *pflag.FlagSet, paths []string) error {
-	idle := slices.IndexFunc(b.trainingOnly, flags.Changed)
+func (b *bench) check(paths []string) error {
+	idle := slices.IndexFunc(b.trainingOnly, b.flags.Changed)
 	switch {
 	case b.model != "" && b.test == "":
 		return usageErrorf("--model needs --test, with rows that the model was not trained on")
@@ -117,7 +118,7 @@ func (b *bench) run(ctx context.Context, paths []string) error {
 	s := b.settings
 	s.Seed, s.Progress = trained.Seed, b.progress.show
 	s.Slices, s.Curves = b.json || len(b.reports) > 0, len(b.reports) > 0
-	result, err := benchmark.Run(ctx, s)
+	result, err := b.measure(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -125,6 +126,9 @@ func (b *bench) run(ctx context.Context, paths []string) error {
 		result.Data.TestFile = filepath.Base(b.test)
 	}
 	if baseline != nil {
+		if !b.flags.Changed("tolerance") {
+			b.tolerance = benchmark.RetrainingNoise(baseline.Data.TrainRows)
+		}
 		if err := result.CheckAgainst(baseline, b.tolerance); err != nil {
 			return fmt.Errorf("%s: %w", b.baseline, err)
 		}

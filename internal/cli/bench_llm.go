@@ -66,10 +66,26 @@ func (b *bench) openRecording() (*replay.Recording, error) {
 func (b *bench) announce(p benchmark.Plan) {
 	rate := "at --price"
 	if b.settings.PriceAssumed {
-		rate = fmt.Sprintf("at an assumed --price %v,%v", assumedPrice.Input, assumedPrice.Output)
+		rate = fmt.Sprintf("at an assumed --price %.2f,%.2f", assumedPrice.Input, assumedPrice.Output)
 	}
 	b.say("%s: %s to make, about %s and %s %s; %s already in %s", p.LLM, display.Count(p.Usage.Calls, "call"),
 		display.Count(p.Usage.InputTokens+p.Usage.OutputTokens, "token"), reports.Dollars(p.Cost), rate, display.Number(p.Recorded), b.recording)
+}
+
+// measure runs the benchmark, and explains the wait after an interrupt.
+func (b *bench) measure(ctx context.Context, s benchmark.Settings) (*benchmark.Result, error) {
+	said := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(said)
+		if len(s.LLMs) > 0 {
+			b.say("Waiting up to %v for replies on their way; interrupt again to quit now", benchmark.Grace)
+		}
+	})
+	result, err := benchmark.Run(ctx, s)
+	if !stop() {
+		<-said
+	}
+	return result, err
 }
 
 // llmFailure reports a run that a fault left unfinished. A spending cap is no fault, unless it leaves the gate blind.
