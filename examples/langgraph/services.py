@@ -27,12 +27,13 @@ async def call_tool(url: str, name: str, arguments: dict[str, str]) -> str:
     return text
 
 
-def ollama_writer(model: str, url: str) -> Callable[[str, str], str]:
+def ollama_writer(model: str, url: str, max_tokens: int = 120) -> Callable[[str, str], str]:
     client = httpx.Client(base_url=url, timeout=180, trust_env=False)
 
     def write(instructions: str, request: str) -> str:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": request}]
-        body = {"model": model, "messages": messages, "stream": False, "options": {"temperature": 0, "num_predict": 60}}
+        options = {"temperature": 0, "num_predict": max_tokens}
+        body = {"model": model, "messages": messages, "stream": False, "options": options}
         reply = client.post("/api/chat", json=body)
         if reply.is_error:
             raise RuntimeError(f"Ollama answered {reply.status_code}: {reply.text}")

@@ -28,7 +28,7 @@ def prompts():
 def ask(router_url, tools_url, prompts):
     def write(instructions, request):
         prompts.append(instructions + request)
-        return ollama_writer(MODEL, OLLAMA)(instructions, request) if write.real else "An answer."
+        return ollama_writer(MODEL, OLLAMA, max_tokens=8)(instructions, request) if write.real else "An answer."
 
     def ask(text, router=router_url, tools=tools_url, sure=0.0, switch_to=None, real=False):
         write.real = real

@@ -25,7 +25,11 @@ import (
 	"github.com/turnout-router/turnout/router"
 )
 
-var serveSample = filepath.Join(testenv.Root(), "datasets", "sample", "sample.csv")
+var (
+	serveSample = filepath.Join(testenv.Root(), "datasets", "sample", "sample.csv")
+	// serveRoutes is smaller, and has other intents.
+	serveRoutes = filepath.Join(testenv.Root(), "examples", "langgraph", "routes.csv")
+)
 
 func serveMust(t *testing.T, err error) {
 	t.Helper()
@@ -194,7 +198,7 @@ func serveAwaitMetric(t *testing.T, url, line string) {
 }
 
 func TestServeReloadsAChangedFileAndSurvivesABadOne(t *testing.T) {
-	model, other := serveModel(t, serveSample), serveModel(t, filepath.Join(testenv.Root(), "examples", "langgraph", "routes.csv"))
+	model, other := serveModel(t, serveSample), serveModel(t, serveRoutes)
 	request := serveRequest{Text: "where is my order 1042"}
 	url, stop := serveStart(t, model, "--watch", "5ms")
 	before := serveCall(t, url+"/v1/route", request)
@@ -222,7 +226,7 @@ func TestServeReloadsOnHangup(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no SIGHUP")
 	}
-	url, _ := serveStart(t, serveModel(t, serveSample), "--watch", "0")
+	url, _ := serveStart(t, serveModel(t, serveRoutes), "--watch", "0")
 	self, err := os.FindProcess(os.Getpid())
 	serveMust(t, err)
 	serveMust(t, self.Signal(syscall.SIGHUP))
@@ -230,7 +234,7 @@ func TestServeReloadsOnHangup(t *testing.T) {
 }
 
 func TestServeRefusesWrongCalls(t *testing.T) {
-	model := serveModel(t, serveSample)
+	model := serveModel(t, serveRoutes)
 	for want, args := range map[string][]string{
 		serveTokenVar:      {"--addr", "0.0.0.0:0"},
 		"HOST:PORT":        {"--addr", "8080"},
@@ -248,11 +252,11 @@ func TestServeRefusesWrongCalls(t *testing.T) {
 func TestServeWithARealLLM(t *testing.T) {
 	const name = "smollm2:135m"
 	testenv.Ollama(t, name)
-	model, log := serveModel(t, serveSample), filepath.Join(t.TempDir(), "requests.jsonl")
+	model, log := serveModel(t, serveRoutes), filepath.Join(t.TempDir(), "requests.jsonl")
 	t.Setenv(serveTokenVar, "a-token-for-tests")
 	url, stop := serveStart(t, model, "--llm", "ollama:"+name, "--price", "1000000,0", "--log-requests", log)
 	var d router.Decision
-	serveMust(t, json.Unmarshal([]byte(serveCall(t, url+"/v1/route", serveRequest{Text: "où est mon colis"})), &d))
+	serveMust(t, json.Unmarshal([]byte(serveCall(t, url+"/v1/route", serveRequest{Text: "Где моя посылка"})), &d))
 	if d.Usage == nil || d.Usage.InputTokens == 0 || d.Status == router.Failed {
 		t.Fatalf("the LLM did not answer: %+v", d)
 	}
