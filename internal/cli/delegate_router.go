@@ -12,6 +12,7 @@ import (
 const (
 	firstHopExamples = 3
 	firstHopGoal     = 0.9
+	// firstHopOOSShare is above train's, because compound requests belong to no one worker either.
 	firstHopOOSShare = 0.3
 )
 
@@ -39,6 +40,11 @@ func (a *app) firstHopRouter(ctx context.Context, file *teamfile.File, embedder,
 	if err != nil {
 		return nil, err
 	}
-	r, _, err := training.Train(ctx, examples, s)
-	return r, err
+	r, summary, err := training.Train(ctx, examples, s)
+	if err != nil {
+		return nil, err
+	}
+	// Training lets doubtful answers through while their average meets the goal, which
+	// a handful of examples cannot show. Here each answer must meet it by itself.
+	return r.With(router.WithThreshold(max(summary.Threshold, firstHopGoal)))
 }
