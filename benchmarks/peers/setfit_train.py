@@ -16,9 +16,10 @@ import time
 
 import numpy as np
 import torch
-from datasets import Dataset  # type: ignore[attr-defined, unused-ignore]
 from setfit import SetFitModel, Trainer, TrainingArguments
 from sklearn.metrics import roc_auc_score
+
+from datasets import Dataset
 
 
 def read(path: str) -> list[dict[str, str]]:

@@ -20,7 +20,7 @@ import (
 
 const miniLM = "sentence-transformers/all-MiniLM-L6-v2"
 
-func open(t testing.TB, name string) *Base { return must(Open(testenv.Model(t, name), name)) }
+func open(t testing.TB) *Base { return must(Open(testenv.Model(t, miniLM), miniLM)) }
 
 func readRows(t testing.TB, set string) (texts []string, classes [][]int) {
 	file := must(os.Open(testenv.Shared(t, "data/"+set)))
@@ -45,7 +45,7 @@ var (
 )
 
 func TestFitGroupsUnseenTextsByClass(t *testing.T) {
-	base := open(t, miniLM)
+	base := open(t)
 	lead := func(e *encoder.Encoder) float32 {
 		v := must(e.Embed(t.Context(), []string{"print my invoice", "change my address", "print her invoice"}))
 		return kernels.Dot(v[0].Values, v[1].Values) - kernels.Dot(v[0].Values, v[2].Values)
@@ -68,7 +68,7 @@ func TestFitGroupsUnseenTextsByClass(t *testing.T) {
 }
 
 func TestFitDependsOnTheSeedAlone(t *testing.T) {
-	base := open(t, miniLM)
+	base := open(t)
 	digest := func(seed uint64, threads int) string {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		return must(base.Fit(t.Context(), owners, ownerClasses, Settings{Seed: seed})).Identity().Digest
@@ -83,7 +83,7 @@ func TestFitDependsOnTheSeedAlone(t *testing.T) {
 }
 
 func TestFitRefuses(t *testing.T) {
-	base := open(t, miniLM)
+	base := open(t)
 	if _, err := base.Fit(t.Context(), nil, nil, Settings{}); err == nil {
 		t.Error("no texts were accepted")
 	}
@@ -123,7 +123,7 @@ func TestPlanUsesEachExampleOnceAnEpochWithinTheBudget(t *testing.T) {
 
 // BenchmarkStep takes the same steps as benchmarks/peers/torch_step.py.
 func BenchmarkStep(b *testing.B) {
-	base := open(b, miniLM)
+	base := open(b)
 	for _, set := range []string{"hint3-sofmattress/train.csv", "banking77/train_10.csv"} {
 		b.Run(set, func(b *testing.B) {
 			texts, classes := readRows(b, set)
@@ -150,7 +150,7 @@ func BenchmarkStep(b *testing.B) {
 }
 
 func BenchmarkFit(b *testing.B) {
-	base := open(b, miniLM)
+	base := open(b)
 	texts, classes := readRows(b, "hint3-sofmattress/train.csv")
 	for b.Loop() {
 		must(base.Fit(b.Context(), texts, classes, Settings{}))
