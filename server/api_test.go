@@ -134,7 +134,7 @@ func FuzzBatchRequest(f *testing.F) {
 			return
 		}
 		for _, r := range batch.Requests {
-			if r.ID != nil && (!json.Valid(r.ID) || !strings.Contains(`"-0123456789`, string(r.ID[:1]))) {
+			if r.ID != nil && (!json.Valid(r.ID) || !strings.ContainsAny(string(r.ID[:1]), `"-0123456789`)) {
 				t.Errorf("accepted the id %s", r.ID)
 			}
 		}

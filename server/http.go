@@ -27,7 +27,7 @@ func Listen(address, token string) (*net.TCPListener, error) {
 
 // Serve answers HTTP until ctx ends, and then finishes the requests in hand. It closes the listener.
 func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	if s.options.Token == "" && !isLoopbackHost(listener.Addr().String()) {
 		return ErrNeedsToken
 	}
@@ -39,7 +39,7 @@ func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 		Handler:     s.metrics.observe(s.protect(mux)),
 		ReadTimeout: s.readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 	}
-	defer server.Close()
+	defer func() { _ = server.Close() }()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(boundedListener{listener, s}) }()
 	select {

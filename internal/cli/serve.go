@@ -66,7 +66,7 @@ func (a *app) serve(ctx context.Context, path string, f *serveFlags) error {
 		if listener, err = listenForServe(f.address, f.options.Token); err != nil {
 			return err
 		}
-		defer listener.Close()
+		defer func() { _ = listener.Close() }()
 	}
 	hangups, watch := make(chan os.Signal, 1), server.NewWatch(path)
 	signal.Notify(hangups, syscall.SIGHUP)

@@ -63,7 +63,7 @@ func serveStart(t *testing.T, args ...string) (url string, stop func() string) {
 	var stderr bytes.Buffer
 	code := make(chan int, 1)
 	go func() {
-		defer stdout.Close()
+		defer func() { _ = stdout.Close() }()
 		code <- run(ctx, append([]string{"serve", "--json", "--addr", "127.0.0.1:0"}, args...), nil, stdout, &stderr)
 	}()
 	stop = sync.OnceValue(func() string {
