@@ -193,7 +193,7 @@ func (r *run) follow(ctx context.Context, c choice) (observation string, stop er
 	named, _ := r.store.find(c.Results) // vet has checked them
 	switch {
 	case c.fault != nil:
-		return "Not accepted: " + c.fault.Error() + ".", nil
+		return fmt.Sprintf("Not accepted: %v.", c.fault), nil //nolint:nilerr // the manager may mend its mistake
 	case c.Tool == declineTool:
 		r.answer(r.store.unused())
 		r.Status, r.Reason = Declined, "the manager found no worker that could do the request"
