@@ -201,16 +201,8 @@ func (b *run) measureLocal(ctx context.Context, l *local) (err error) {
 	return err
 }
 
-// time times a router on a sample. The lead's covers the rows that LLMs are asked about.
 func (b *run) time(ctx context.Context, l *local, r *router.Router) (timing, error) {
-	n := 200
-	if l.Remote {
-		n = 80 // A service is slow, and may charge.
-	}
-	if l == b.lead {
-		n = max(n, b.result.Data.SampleRows)
-	}
-	texts := textsOf(classifier.Pick(b.result.Rows, b.sample(n)))
+	texts := textsOf(classifier.Pick(b.result.Rows, b.sample(timedRows)))
 	return timeRouter(ctx, r, texts, func(done int) { b.Progress("Timing "+l.Name, done, len(texts)) })
 }
 

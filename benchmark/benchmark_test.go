@@ -125,6 +125,19 @@ func TestUselessLLMIsNotDeployed(t *testing.T) {
 	}
 }
 
+func TestAnsweringMoreIsNotWorthPaying(t *testing.T) {
+	s := sampleModel(t)
+	// This LLM repeats the classifier's guess, which heads the shortlist.
+	s.LLMs = []llm.Chat{llmtest.New(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		guess, _, _ := strings.Cut(strings.Split(req.Messages[1].Content, "\n")[1], ":")
+		return llmtest.Say(`{"intent":`+guess+`}`)(ctx, req)
+	})}
+	r := measure(t, s)
+	if gain := r.Comparisons[0].MacroF1; gain.Sign() != 1 || r.Verdict.Deploy != "model" {
+		t.Errorf("a gain of %+v gives the verdict %+v", gain, r.Verdict)
+	}
+}
+
 func TestDataFaultsAndAnalyses(t *testing.T) {
 	s := sampleModel(t)
 	seen := s.Train[0]

@@ -20,7 +20,7 @@ const (
 // RetrainingNoise is the fall in a share that another seed can bring. The
 // threshold is solved on held-out training rows, so it wanders by their sampling error.
 func RetrainingNoise(trainRows int) float64 {
-	return max(1/math.Sqrt(float64(max(trainRows, 1))), 0.01)
+	return max(1.25/math.Sqrt(float64(max(trainRows, 1))), 0.01)
 }
 
 // A Gate compares a run with an earlier one.

@@ -29,17 +29,24 @@ func gate(t *testing.T, r, old *Result) (failed []string) {
 	return failed
 }
 
-func TestGatePassesNoiseAndFailsLessData(t *testing.T) {
+// encoderSettings trains on the default encoder, behind a cache.
+func encoderSettings(t *testing.T) training.Settings {
 	const name = "sentence-transformers/all-MiniLM-L6-v2"
 	embedder, err1 := encoder.Open(testenv.Model(t, name), name)
 	vectors, err2 := cache.Open(t.TempDir())
 	if err1 != nil || err2 != nil {
 		t.Fatal(err1, err2)
 	}
-	defer vectors.Close()
-	// The centroid head is quick, and unlike the kernel head it is calibrated on folds that follow the seed.
+	t.Cleanup(func() { _ = vectors.Close() })
 	s := training.Defaults(embedder)
-	s.Cached, s.Head = vectors.Wrap, training.Centroid
+	s.Cached = vectors.Wrap
+	return s
+}
+
+func TestGatePassesNoise(t *testing.T) {
+	// The centroid head is quick, and unlike the kernel head it is calibrated on folds that follow the seed.
+	s := encoderSettings(t)
+	s.Head = training.Centroid
 	examples, test := datasets.Split(sample.Examples(), 0.5, 0)
 	old := measure(t, modelOn(t, s, examples, test))
 	for name, splitSeed := range map[string]uint64{"the same test rows": 0, "another split": 1} {
@@ -54,6 +61,19 @@ func TestGatePassesNoiseAndFailsLessData(t *testing.T) {
 			t.Fail()
 		}
 	}
+}
+
+func TestGateFailsAQuarterOfTheRows(t *testing.T) {
+	read := func(name string) []datasets.Example {
+		set, err := datasets.Read(datasets.Options{}, testenv.Shared(t, "data/banking77/"+name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return set.Examples
+	}
+	s, examples := encoderSettings(t), read("train_10.csv")
+	_, test := datasets.Split(read("test.csv"), 0.25, 0)
+	old := measure(t, modelOn(t, s, examples, test))
 	_, quarter := datasets.Split(examples, 0.25, 0)
 	r := measure(t, modelOn(t, s, quarter, test))
 	if failed := gate(t, r, old); !slices.Contains(failed, "macro_f1") {

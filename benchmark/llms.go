@@ -184,8 +184,9 @@ func (b *run) measureLLM(ctx context.Context, q *questions, chat llm.Chat, kinds
 		measured[kind] = m
 		part := b.localPart(q, kind)
 		seconds := each(m.Decisions, func(o Outcome) float64 { return o.Usage.Elapsed.Seconds() })
-		for i := range min(len(seconds), len(part.seconds)) {
-			seconds[i] += part.seconds[i]
+		// Both samples start with the same rows. Past the timed ones, their times come round again.
+		for i := 0; i < len(seconds) && len(part.seconds) > 0; i++ {
+			seconds[i] += part.seconds[i%len(part.seconds)]
 		}
 		m.Quality, m.Latency, m.Cost = qualityOf(trialsOf(r.Rows, m.Decisions)), latencyOf(seconds), b.cost(part.cpu, usagesOf(m.Decisions))
 		if kind == Ladder {

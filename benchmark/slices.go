@@ -48,7 +48,7 @@ func (b *run) measureSlices(ctx context.Context) error {
 			return err
 		}
 		mistyped, joined := trials[:len(typos)], trials[len(typos):]
-		l.Measurement.Slices = &Slices{
+		l.Slices = &Slices{
 			len(typos), accuracyOf(mistyped), accuracyGain(mistyped, classifier.Pick(l.trials, sample)),
 			len(joined), shareOf(joined, trial.right), shareOf(joined, func(t trial) bool { return !t.answered() }),
 		}

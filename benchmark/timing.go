@@ -61,10 +61,13 @@ type timing struct {
 	cpu     float64
 }
 
+// A router is timed on timedRows, or on as few as leastTimedRows once that has taken longestTiming.
+const timedRows, leastTimedRows, longestTiming = 200, 20, 5 * time.Second
+
 // timeRouter routes the texts one at a time.
 func timeRouter(ctx context.Context, r *router.Router, texts []string, progress func(done int)) (timing, error) {
 	// CPU clocks tick as rarely as every 16 ms, so a fast router goes round again.
-	const warmUp, shortest = 5, 50 * time.Millisecond
+	const warmUp, shortest = 3, 50 * time.Millisecond
 	runtime.GC() // Training's garbage is no cost of routing.
 	var t timing
 	var start time.Time
@@ -72,7 +75,7 @@ func timeRouter(ctx context.Context, r *router.Router, texts []string, progress 
 	for i := -warmUp; ; i++ {
 		if i == 0 {
 			start, cpu = time.Now(), processTime()
-		} else if i > 0 && i%len(texts) == 0 && time.Since(start) >= shortest {
+		} else if spent := time.Since(start); i > 0 && i%len(texts) == 0 && spent >= shortest || i >= leastTimedRows && spent >= longestTiming {
 			t.cpu = (processTime() - cpu).Seconds() / float64(i)
 			return t, nil
 		}
@@ -85,7 +88,7 @@ func timeRouter(ctx context.Context, r *router.Router, texts []string, progress 
 			return t, errors.New(d.Error)
 		}
 		if i >= 0 && i < len(texts) {
-			if t.seconds = append(t.seconds, took.Seconds()); i%50 == 0 {
+			if t.seconds = append(t.seconds, took.Seconds()); i%10 == 0 {
 				progress(i)
 			}
 		}

@@ -1,7 +1,12 @@
 package benchmark
 
-// A Verdict names the router to deploy: the lead model, unless a paired test
-// shows that a ladder, and after that an LLM alone, has a higher macro-F1.
+import (
+	"math"
+	"slices"
+)
+
+// A Verdict names the router to deploy: the lead model, unless a ladder, and
+// after that an LLM alone, is proven better and keeps the precision goal.
 type Verdict struct {
 	Deploy string `json:"deploy"`
 	// Ladder names the ladder with the best gain on the lead, measured or not.
@@ -21,31 +26,49 @@ type Saving struct {
 	MacroF1     *Difference `json:"macro_f1"`
 }
 
-// best returns the router of one of the kinds that gains most on another, with that gain.
-func (r *Result) best(against *Measurement, match func(Kind) bool) (best *Measurement, gain *Difference) {
+// MissesGoal reports whether a measured router's precision is significantly below the goal.
+func (r *Result) MissesGoal(m *Measurement) bool {
+	return m.Quality.Precision != nil && m.Quality.Precision.High < r.Setup.Goal
+}
+
+// beats reports whether a router that asks an LLM is worth more than another.
+// Macro-F1 alone would not show it: that also rises when a router just abstains less, which is free.
+func (r *Result) beats(m *Measurement, c Comparison) bool {
+	if c.MacroF1.Sign() <= 0 || r.MissesGoal(m) {
+		return false
+	}
+	return c.Accuracy.Sign() > 0 || m.Kind == Ladder && slices.ContainsFunc(r.Rungs, func(rung Rung) bool { return rung.LLM == m.LLM && rung.Earns == Earns })
+}
+
+// best returns the router of one of the kinds that gains most on another, and whether it beats it.
+func (r *Result) best(against *Measurement, kinds ...Kind) (best *Measurement, beats bool) {
+	bestScore := math.Inf(-1)
 	for _, m := range r.Routers {
-		if !match(m.Kind) {
+		if !slices.Contains(kinds, m.Kind) {
 			continue
 		}
-		d := compare(r.Rows, m, against).MacroF1
-		if best == nil || d != nil && (gain == nil || d.Sign() > gain.Sign() || d.Sign() == gain.Sign() && d.Value > gain.Value) {
-			best, gain = m, d
+		c, score := compare(r.Rows, m, against), -2.0
+		wins := r.beats(m, c)
+		if c.MacroF1 != nil {
+			score = c.MacroF1.Value + 2*indicator(wins)
+		}
+		if score > bestScore {
+			best, beats, bestScore = m, wins, score
 		}
 	}
-	return best, gain
+	return best, beats
 }
 
 func (r *Result) verdict() Verdict {
 	ours := r.Router(r.Lead)
-	ladder, gain := r.best(ours, func(k Kind) bool { return k == Ladder })
-	if gain.Sign() > 0 {
+	ladder, beats := r.best(ours, Ladder)
+	if beats {
 		ours = ladder
 	}
 	v := Verdict{Deploy: ours.Name, Ladder: ladder.Name}
 	// The plain prompt is what teams run today.
-	alone, _ := r.best(ours, func(k Kind) bool { return k == Plain })
-	strongest, gain := r.best(ours, func(k Kind) bool { return !k.Local() && k != Ladder })
-	if gain.Sign() > 0 {
+	alone, _ := r.best(ours, Plain)
+	if strongest, beats := r.best(ours, Prompts...); beats {
 		v.Deploy, alone = strongest.Name, strongest
 	} else if alone == nil || alone.Cost == nil {
 		alone = strongest

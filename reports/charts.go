@@ -19,7 +19,11 @@ func (r report) pen(m *benchmark.Measurement) pen {
 	if m == r.lead {
 		return leadPen
 	}
-	shade := palette[slices.Index(r.Routers, m)%len(palette)]
+	at := slices.Index(r.Routers, m)
+	if at > slices.Index(r.Routers, r.lead) {
+		at-- // The lead takes no colour of the palette.
+	}
+	shade := palette[at%len(palette)]
 	if m.Kind.Local() {
 		return pen{shade, draw.BoxGlyph{}, "■"}
 	}
@@ -80,12 +84,13 @@ func (r report) costChart() *chart {
 		}
 		return []plotter.XY{{X: cost.Monthly, Y: 100 * q.MacroF1.Value}}
 	}
-	for i, f := range r.Frontiers {
+	for _, f := range r.Frontiers {
+		ladder := slices.IndexFunc(r.Routers, func(m *benchmark.Measurement) bool { return m.Kind == benchmark.Ladder && m.LLM == f.LLM })
 		var curve []plotter.XY
 		for _, p := range f.Points {
 			curve = append(curve, place(&p.Quality, &p.Cost)...)
 		}
-		c.line("ladder with "+f.LLM+" at each threshold", palette[(i+4)%len(palette)], 1.5, curve...)
+		c.line("ladder with "+f.LLM+" at each threshold", r.pen(r.Routers[ladder]).color, 1.5, curve...)
 	}
 	for _, m := range r.Routers {
 		c.dots(m.Name, r.pen(m), place(shared(m), m.Cost)...)

@@ -30,15 +30,13 @@ func share(f *benchmark.Figure) string {
 // headline says what to deploy.
 func (r report) headline() string {
 	switch m := r.Router(r.Verdict.Deploy); {
-	case !m.Kind.Local() && r.missesGoal(m):
-		return fmt.Sprintf("Do not deploy as it is: “%s” has the best macro-F1, but misses the precision goal.", m.Name)
 	case m.Kind == benchmark.Ladder:
 		return fmt.Sprintf("Deploy the ladder: the trained model, with %s on the %s of requests that it leaves.", m.LLM, share(m.LLMShare))
 	case !m.Kind.Local():
 		return fmt.Sprintf("Deploy %s alone, with the %s prompt, if its quality is worth its price.", m.LLM, m.Kind)
 	case m.Quality.Answered == 0:
 		return "Do not deploy yet: the trained model answered no test row."
-	case r.missesGoal(m):
+	case r.MissesGoal(m):
 		return "Do not deploy at this threshold: the trained model misses its precision goal."
 	}
 	deploy := "Deploy the " + map[bool]string{true: "tuned", false: "trained"}[r.lead.Kind == benchmark.Tuned] + " model"
@@ -52,11 +50,6 @@ func (r report) headline() string {
 	return deploy + "."
 }
 
-func (r report) missesGoal(m *benchmark.Measurement) bool {
-	p := m.Quality.Precision
-	return p != nil && p.High < r.Setup.Goal
-}
-
 // verdict follows the headline with its figures and its grounds.
 func (r report) verdict() []string {
 	m := r.Router(r.Verdict.Deploy)
@@ -66,7 +59,7 @@ func (r report) verdict() []string {
 }
 
 func (r report) grounds() (lines []string) {
-	if m := r.Router(r.Verdict.Deploy); r.missesGoal(m) {
+	if m := r.Router(r.Verdict.Deploy); r.MissesGoal(m) {
 		line := fmt.Sprintf("A precision of %s is below the goal of %s.", share(m.Quality.Precision), display.Percent(r.Setup.Goal))
 		if p := r.Sweep.Cheapest; p != nil {
 			line += fmt.Sprintf(" The model alone meets it on these rows at a threshold of %s, and then answers %s.", padded(p.Threshold), share(p.Coverage))
@@ -107,6 +100,14 @@ func (r report) ladderLine() string {
 	}
 	if ladder.Quality.Failed > 0 {
 		line += fmt.Sprintf(", with %s failed", display.Count(ladder.Quality.Failed, "row"))
+	}
+	if r.MissesGoal(ladder) {
+		line += ". It misses the precision goal"
+	}
+	for _, rung := range r.Rungs {
+		if does := map[string]string{benchmark.Earns: "beats", benchmark.Harms: "does worse than", benchmark.Unproven: "is not shown to beat"}[rung.Earns]; rung.LLM == ladder.LLM && does != "" {
+			line += fmt.Sprintf(". On the %s that reach it, the LLM %s the classifier's own guess", display.Count(rung.Rows, "row"), does)
+		}
 	}
 	return line + "."
 }

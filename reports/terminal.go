@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/olekukonko/tablewriter/tw"
 	"github.com/rivo/uniseg"
 
@@ -46,16 +47,20 @@ func Terminal(w io.Writer, result *benchmark.Result) error {
 
 var trailingSpaces = regexp.MustCompile(" +\n")
 
+// widthOf takes the wider of two measures, since tablewriter counts each part of a joined emoji.
+func widthOf(text string) int { return max(uniseg.StringWidth(text), twwidth.Width(text)) }
+
 // fold breaks text into lines of at most width columns, within a word if it must.
 func fold(text string, width int) string {
 	var lines []string
 	for _, line := range display.Wrap(text, width) {
 		start, used := 0, 0
 		for letters := uniseg.NewGraphemes(line); letters.Next(); {
-			if at, _ := letters.Positions(); used+letters.Width() > width && used > 0 {
+			size := widthOf(letters.Str())
+			if at, _ := letters.Positions(); used+size > width && used > 0 {
 				lines, start, used = append(lines, line[start:at]), at, 0
 			}
-			used += letters.Width()
+			used += size
 		}
 		lines = append(lines, line[start:])
 	}
@@ -97,10 +102,10 @@ func (t *table) draw(w io.Writer) error {
 // fit returns the columns' widths, narrowing the widest until the table fits.
 func (t *table) fit(lines [][]string) []int {
 	const padding = 2
-	widths, total := make([]int, len(t.Columns)), 0
+	widths, total := make([]int, len(t.Columns)), 1 // The rule under the header is one column wider.
 	for i := range widths {
 		for _, line := range lines {
-			widths[i] = min(max(widths[i], uniseg.StringWidth(line[i])), display.Columns)
+			widths[i] = min(max(widths[i], widthOf(line[i])), display.Columns)
 		}
 		total += widths[i] + padding
 	}

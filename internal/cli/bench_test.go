@@ -112,35 +112,33 @@ func benchAgrees(t *testing.T, r *benchmark.Result, name, routeFlags string) {
 
 func TestBenchAgreesWithRoute(t *testing.T) {
 	intents := filepath.Join(testenv.Root(), "datasets", "sample", "intents.yaml")
-	for name, data := range map[string]func(*testing.T) string{
-		"ngram":   func(*testing.T) string { return "quarter.csv --embedder ngram" },
-		"encoder": func(t *testing.T) string { return "train.csv --embedder " + testenv.Model(t, englishEncoder) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			data := fmt.Sprintf(" %s --seed 3 --intents %s", data(t), intents)
-			benchFolder(t)
-			benchServer(t, func(int) (int, any) { return benchHealthy, nil })
-			benchRun(t.Context(), t, 0, "train"+data)
-			r := benchResult(t, 0, "bench"+data+" --test test.csv --llm ollama:m --llm-rows 0 --prompts shortlist")
-			benchAgrees(t, r, "model", "")
-			benchAgrees(t, r, "ladder", "--llm ollama:m")
-			if share := r.Router("ladder").LLMShare.Value; share < 0.1 || share > 0.9 {
-				t.Errorf("%v of the rows reach the LLM, so the test shows little", share)
-			}
-		})
+	data := fmt.Sprintf(" train.csv --seed 3 --intents %s --embedder %s", intents, testenv.Model(t, englishEncoder))
+	benchFolder(t)
+	benchServer(t, func(int) (int, any) { return benchHealthy, nil })
+	benchRun(t.Context(), t, 0, "train"+data)
+	for _, source := range []string{data, " --model model.turnout"} {
+		r := benchResult(t, 0, "bench"+source+" --test test.csv --llm ollama:m --llm-rows 0 --prompts shortlist")
+		benchAgrees(t, r, "model", "")
+		benchAgrees(t, r, "ladder", "--llm ollama:m")
+		if share := r.Router("ladder").LLMShare.Value; share < 0.1 || share > 0.9 {
+			t.Errorf("%v of the rows reach the LLM, so the test shows little", share)
+		}
 	}
 }
 
 func TestBenchModelReportsOverlap(t *testing.T) {
-	benchModel(t)
-	out, _ := benchRun(t.Context(), t, 0, "bench --model model.turnout --test quarter.csv")
-	benchWants(t, out, "Overlap with the training rows: 90 of 90 test rows")
+	encoder := testenv.Model(t, englishEncoder)
+	benchFolder(t)
+	benchRun(t.Context(), t, 0, "train quarter.csv --embedder "+encoder)
+	out, _ := benchRun(t.Context(), t, 0, "bench --model model.turnout --test train.csv")
+	benchWants(t, out, "Overlap with the training rows: 90 of 360 test rows")
 	if r := benchResult(t, 0, "bench quarter.csv --model model.turnout --test test.csv"); r.Data.Overlap != 0 || r.Router("rules") == nil || r.Router("logistic") == nil {
 		t.Errorf("with DATA there are %d routers, and an overlap of %d", len(r.Routers), r.Data.Overlap)
 	}
 }
 
 func TestBenchMultiLabel(t *testing.T) {
+	encoder := testenv.Model(t, englishEncoder)
 	benchFolder(t)
 	rows := sample.Examples()[:0]
 	for i, all := 0, sample.Examples(); i < 60; i++ {
@@ -151,7 +149,7 @@ func TestBenchMultiLabel(t *testing.T) {
 	if datasets.Write(&file, rows) != nil || os.WriteFile("multi.csv", file.Bytes(), 0o600) != nil {
 		t.Fatal("cannot write the data")
 	}
-	out, _ := benchRun(t.Context(), t, 0, "bench multi.csv --embedder ngram --head kernel")
+	out, _ := benchRun(t.Context(), t, 0, "bench multi.csv --embedder "+encoder)
 	benchWants(t, out, "Macro-F1 Micro-F1 To an LLM")
 }
 
