@@ -35,8 +35,6 @@ type Scores struct {
 // ScoreBlock inputs share one pass over the landmarks.
 const ScoreBlock = 12
 
-var scratches = sync.Pool{New: func() any { return new([]float32) }}
-
 // Score scores the inputs on all threads. A result does not depend on the other inputs.
 func (h *Head) Score(inputs []Input) []Scores {
 	scores := make([]Scores, len(inputs))
@@ -67,18 +65,25 @@ func (h *Head) score(in Input, cosines, scratch []float32) Scores {
 // may overwrite, and with scratch space for a Table.
 func (h *Head) withCosines(inputs []Input, use func(i int, cosines, scratch []float32)) {
 	count, dim := h.Landmarks.Dims()
+	withScratch(len(inputs)*(count+dim)+2*padded(len(h.Bias)), func(scratch []float32) {
+		cosines, rest := scratch[:len(inputs)*count], scratch[len(inputs)*count:]
+		for i, in := range inputs {
+			copy(rest[i*dim:], in.Vector)
+		}
+		h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
+		for i := range inputs {
+			use(i, cosines[i*count:][:count], rest)
+		}
+	})
+}
+
+var scratches = sync.Pool{New: func() any { return new([]float32) }}
+
+func withScratch(size int, use func([]float32)) {
 	pooled := scratches.Get().(*[]float32)
-	defer scratches.Put(pooled)
-	size := len(inputs)*(count+dim) + 2*padded(len(h.Bias))
 	*pooled = slices.Grow((*pooled)[:0], size)[:size]
-	cosines, rest := (*pooled)[:len(inputs)*count], (*pooled)[len(inputs)*count:]
-	for i, in := range inputs {
-		copy(rest[i*dim:], in.Vector)
-	}
-	h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
-	for i := range inputs {
-		use(i, cosines[i*count:][:count], rest)
-	}
+	use(*pooled)
+	scratches.Put(pooled)
 }
 
 // Nearest returns the n landmarks most like the input, the nearest first, and their cosines.

@@ -3,6 +3,7 @@ package classifier
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -17,8 +18,10 @@ type Space struct {
 	// Center is the mean training vector. Some embedders, such as e5, put all
 	// texts in a narrow cone; taking the mean away makes their cosines comparable.
 	Center []float32
-	// Projection, if set, shortens a centred vector.
-	Projection *Table
+	// At most one of these is set. Fold shortens a centred vector before it is
+	// scaled to unit length, and Reduction afterwards, so that a text which lies
+	// outside the principal components stays far from every landmark.
+	Fold, Reduction *Table
 }
 
 // FitSpace centres the vectors.
@@ -49,7 +52,24 @@ func (s Space) Reduced(vectors [][]float32, components int) Space {
 			projection.Row(i)[j] = float32(axes.At(i, size-1-j))
 		}
 	}
-	return Space{s.Center, newTable(projection, 2)}
+	return Space{Center: s.Center, Reduction: newTable(projection, 2)}
+}
+
+// Folded returns a space that adds the first half of a vector to its second
+// half, scaled so that it varies weight times as much. A half's length is a multiple of 16.
+func (s Space) Folded(vectors [][]float32, weight float64) Space {
+	half := len(s.Center) / 2
+	var spreads [2]float64
+	for _, v := range vectors {
+		for i, x := range v {
+			spreads[i/half] += float64((x - s.Center[i]) * (x - s.Center[i]))
+		}
+	}
+	projection := dense.New(2*half, half)
+	for i := range half {
+		projection.Row(i)[i], projection.Row(half + i)[i] = float32(weight*math.Sqrt(spreads[1]/max(spreads[0], 1e-12))), 1
+	}
+	return Space{Center: s.Center, Fold: newTable(projection, 2)}
 }
 
 // scatter returns scale·XᵀX.
@@ -65,43 +85,48 @@ func scatter(x dense.Matrix, scale float32) *mat.SymDense {
 
 // Dim returns the length of the vectors that Apply returns.
 func (s Space) Dim() int {
-	if s.Projection != nil {
-		return s.Projection.width
+	if t := cmp.Or(s.Fold, s.Reduction); t != nil {
+		return t.width
 	}
 	return len(s.Center)
 }
 
-// Apply returns the vector centred, projected and at unit length. It overwrites its argument.
+// Apply returns the vector as a head reads it. It overwrites its argument.
 func (s Space) Apply(vector []float32) []float32 {
 	kernels.Axpy(-1, s.Center, vector)
-	if p := s.Projection; p != nil {
-		var scratch [2 * maxComponents]float32
-		projected := make([]float32, p.width)
-		p.add(projected, p.all, vector, scratch[:])
-		vector = projected
-	}
+	vector = project(vector, s.Fold)
 	kernels.Normalize(vector)
-	return vector
+	return project(vector, s.Reduction)
 }
 
-const maxComponents = 256
+func project(vector []float32, t *Table) []float32 {
+	if t == nil {
+		return vector
+	}
+	projected := make([]float32, t.width)
+	withScratch(2*t.width, func(scratch []float32) { t.add(projected, t.all, vector, scratch) })
+	return projected
+}
 
 // Tensors returns the space in its stored form.
 func (s Space) Tensors() tensors.Set {
 	set := tensors.Set{"center": tensors.Of(s.Center)}
-	set.Include("projection.", s.Projection.tensors())
+	set.Include("fold.", s.Fold.tensors())
+	set.Include("reduction.", s.Reduction.tensors())
 	return set
 }
 
 // LoadSpace is the inverse of Tensors, for vectors of the given length.
 func LoadSpace(set tensors.Set, dim int) (Space, error) {
 	components := 0
-	if shape := set["projection.values"].Shape; len(shape) == 3 {
-		if components = shape[2]; components < 1 || components > maxComponents {
-			return Space{}, errors.New("the projection has a bad size")
-		}
+	if shape := set["reduction.values"].Shape; len(shape) == 3 {
+		components = max(shape[2], 1)
 	}
 	center, err1 := tensors.Get[float32](set, "center", dim)
-	projection, err2 := loadTable(set.Under("projection."), dim, 2, components)
-	return Space{center, projection}, cmp.Or(err1, err2)
+	fold, err2 := loadTable(set.Under("fold."), dim, 2, dim/2)
+	reduction, err3 := loadTable(set.Under("reduction."), dim, 2, components)
+	if fold != nil && reduction != nil {
+		return Space{}, errors.New("a rung has both a fold and a reduction")
+	}
+	return Space{center, fold, reduction}, cmp.Or(err1, err2, err3)
 }

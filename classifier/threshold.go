@@ -36,11 +36,11 @@ func (p Point) LowerBound(risk float64) float64 {
 type Curve []Point
 
 // Thresholds returns the settings that a goal is solved over, the strictest
-// first. They end at half the goal: below that, answers are mostly wrong even
+// first. They end at half the goal, or at 0.25: below that, answers are mostly wrong even
 // where the average still meets it.
 func Thresholds(goal float64) []float64 {
 	thresholds := []float64{0.9999, 0.9995, 0.999, 0.998, 0.997}
-	for step := 199; float64(step)/200 >= goal/2; step-- {
+	for step := 199; float64(step)/200 >= max(goal/2, 0.25); step-- {
 		thresholds = append(thresholds, float64(step)/200)
 	}
 	return thresholds

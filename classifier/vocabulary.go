@@ -46,8 +46,8 @@ const weightBudget = 12 << 20
 func FitVocabulary(texts []string, intents int) *Vocabulary {
 	counts := map[uint32]int32{}
 	for _, text := range texts {
-		ngrams.Hashes(text, func(hashes []uint32) {
-			for _, h := range hashes {
+		ngrams.Hashes(text, func(words, runs []uint32) {
+			for _, h := range slices.Concat(words, runs) {
 				counts[h]++
 			}
 		})
@@ -89,21 +89,28 @@ func (v *Vocabulary) find(hash uint32) *slot {
 	}
 }
 
-// Vector returns the text's n-grams, each counted once.
+// Vector returns the text's n-grams, each counted once. Words and runs of characters weigh half each.
 func (v *Vocabulary) Vector(text string) (s Sparse) {
-	ngrams.Hashes(text, func(hashes []uint32) {
-		s = Sparse{make([]int32, 0, len(hashes)), make([]float32, 0, len(hashes))}
-		for _, h := range hashes {
-			if at := v.find(h).position - 1; at >= 0 {
-				s.Index, s.Value = append(s.Index, at), append(s.Value, v.IDF[at])
-			}
-		}
-		if len(s.Index) > 0 {
-			squares := s.Known() + float32(len(hashes)-len(s.Index))*v.UnknownIDF*v.UnknownIDF
-			kernels.Scale(float32(1/math.Sqrt(float64(squares))), s.Value)
-		}
+	ngrams.Hashes(text, func(words, runs []uint32) {
+		size := len(words) + len(runs)
+		s = Sparse{make([]int32, 0, size), make([]float32, 0, size)}
+		v.appendHalf(&s, words)
+		v.appendHalf(&s, runs)
 	})
 	return s
+}
+
+func (v *Vocabulary) appendHalf(s *Sparse, hashes []uint32) {
+	start := len(s.Index)
+	for _, h := range hashes {
+		if at := v.find(h).position - 1; at >= 0 {
+			s.Index, s.Value = append(s.Index, at), append(s.Value, v.IDF[at])
+		}
+	}
+	if known := s.Value[start:]; len(known) > 0 {
+		squares := kernels.Dot(known, known) + float32(len(hashes)-len(known))*v.UnknownIDF*v.UnknownIDF
+		kernels.Scale(float32(1/math.Sqrt(2*float64(squares))), known)
+	}
 }
 
 // Tensors returns the vocabulary in its stored form.

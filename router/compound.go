@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/turnout-router/turnout/classifier"
-	"github.com/turnout-router/turnout/router/model"
 )
 
 // A compound request is found in two stages. The static head, which is cheap,
@@ -81,12 +80,9 @@ func (r *Router) lastScores(p *passage) classifier.Scores {
 
 // single returns the reading of the passage as one request, by the first head that may answer it.
 func (r *Router) single(p *passage) classifier.Verdict {
-	verdict := r.model.Static.Calibration.Judge(p.static)
+	verdict, _ := r.model.Static.Judge(p.ngrams, p.static)
 	if verdict.Confidence < r.model.Static.Floor && r.model.Embedding != nil {
-		verdict = r.model.Embedding.Calibration.Judge(p.scores)
-	}
-	if model.Noise(p.ngrams, r.lastScores(p)) {
-		verdict.Confidence, verdict.InScope = 0, 0
+		verdict, _ = r.model.Embedding.Judge(p.ngrams, p.scores)
 	}
 	return verdict
 }

@@ -28,7 +28,7 @@ type request struct {
 // A candidate is a Step with what explains it.
 type candidate struct {
 	Step
-	// basis says where the confidence comes from, and refusal why it was set to zero.
+	// basis says where the confidence comes from, and refusal why it was overruled.
 	basis, refusal string
 	inScope        float64
 	// rung and scores give the alternatives. A rule has none.
@@ -153,25 +153,22 @@ func (r *Router) step(rung string, intents []string, confidence, floor float64) 
 
 func rounded(chance float64) float64 { return math.Round(chance*1e6) / 1e6 }
 
-// judge turns a head's scores into a candidate. Calibration saw no noise and no
-// foreign script, so it cannot vouch for either.
+// judge turns a head's scores into a candidate.
 func (r *Router) judge(name string, rung *model.Rung, scores classifier.Scores, q *request) candidate {
-	verdict := rung.Calibration.Judge(scores)
-	c := candidate{
-		Step:  r.step(name, classifier.Pick(r.names, verdict.Intents), verdict.Confidence, rung.Floor),
-		basis: "confidence", inScope: verdict.InScope, rung: rung, scores: scores,
-	}
+	verdict, noise := rung.Judge(q.whole.ngrams, scores)
+	c := candidate{basis: "confidence", rung: rung, scores: scores}
 	switch {
 	case q.foreign == model.Digits, q.foreign == model.Symbols, q.foreign == model.Punctuation:
 		c.refusal = "the text has no letters, and no training text is made of " + q.foreign
 	case q.foreign != "":
 		c.refusal = "no training text is in the " + q.foreign + " script"
-	case model.Noise(q.whole.ngrams, scores):
+	case noise:
 		c.refusal = "the text is unlike any training text in both spelling and meaning"
-	default:
-		return c
 	}
-	c.Confidence, c.inScope = 0, 0
+	if q.foreign != "" {
+		verdict.Confidence, verdict.InScope = 0, 0
+	}
+	c.Step, c.inScope = r.step(name, classifier.Pick(r.names, verdict.Intents), verdict.Confidence, rung.Floor), verdict.InScope
 	return c
 }
 

@@ -22,14 +22,12 @@ const (
 	choiceScored = 1500
 )
 
-// fitEmbedding chooses and fits the head of the embedding rung.
-func (t *trainer) fitEmbedding(ctx context.Context, d classifier.Data) (f *fitted, err error) {
-	f = &fitted{Rung: &model.Rung{Kind: t.Head}}
-	if f.Kind == Auto {
-		if f.Kind, err = t.chooseHead(ctx, d); err != nil {
-			return nil, err
-		}
-	}
+func (c *corpus) choiceSize() int { return min(max(choiceRows, 8*len(c.names)), 4*choiceRows) }
+
+// fitHead fits the kind of head that the embedding rung names.
+func (t *trainer) fitHead(ctx context.Context, f *fitted, v view) (err error) {
+	d := v.Data
+	f.Space = v.space
 	learn := fitCentroid
 	switch f.Kind {
 	case Kernel:
@@ -38,16 +36,17 @@ func (t *trainer) fitEmbedding(ctx context.Context, d classifier.Data) (f *fitte
 			t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", budget)
 		}
 		defer t.stage("Fitting the kernel head", 1)(1)
-		return f, t.fitKernel(ctx, f, d, budget)
+		f.Head, f.heldOut, err = t.fitKernel(ctx, d, budget, t.folds, t.OOSShare > 0)
+		return err
 	case Logistic:
 		folds := t.rowFolds(span(len(t.texts)), 5, choiceScored, t.Seed+1)
 		if t.summary.Strength, _, err = t.chooseStrength(ctx, d, folds); err != nil {
-			return nil, err
+			return err
 		}
 		learn = classifier.Logistic{C: t.summary.Strength}.Fit
 	}
 	f.Head, f.heldOut, err = t.crossValidate(ctx, "Fitting the "+f.Kind+" head", d, t.folds, learn)
-	return f, err
+	return err
 }
 
 func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error) {
@@ -57,7 +56,7 @@ func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error)
 // chooseHead compares the heads on the same folds of a sample. The kernel head
 // also tells strangers best, so another must be clearly more accurate to replace it.
 func (t *trainer) chooseHead(ctx context.Context, d classifier.Data) (string, error) {
-	sample := classifier.Sample(t.labels, min(max(choiceRows, 8*len(t.names)), 4*choiceRows))
+	sample := classifier.Sample(t.labels, t.choiceSize())
 	folds := t.rowFolds(sample, 5, choiceScored, t.Seed+1)
 	heads, results := []string{Centroid, Logistic}, make([]heldOut, 3)
 	var err error

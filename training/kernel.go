@@ -7,19 +7,16 @@ import (
 	"github.com/turnout-router/turnout/classifier"
 )
 
-// fitKernel fits a rung's head to at most budget rows. It needs no folds: the
-// one fit gives exact held-out scores for every group and every intent.
-func (t *trainer) fitKernel(ctx context.Context, f *fitted, d classifier.Data, budget int) error {
-	rows := classifier.Sample(t.labels, budget)
+// fitKernel fits a head to at most budget rows. The one fit gives exact held-out
+// scores for every group of them and, with strangers, for every intent. Rows
+// past the budget are scored too, where the folds hold them out.
+func (t *trainer) fitKernel(ctx context.Context, d classifier.Data, budget int, folds []fold, strangers bool) (*classifier.Head, heldOut, error) {
+	rows, scores := classifier.Sample(t.labels, budget), t.newHeldOut()
 	fit, err := classifier.FitKernel(ctx, d.Subset(rows))
 	if err != nil {
-		return err
+		return nil, scores, err
 	}
-	f.Head, f.heldOut = fit.Head, t.newHeldOut()
-	f.Head.Rows = classifier.Pick(rows, f.Head.Rows)
-	if !f.Answers() {
-		return nil
-	}
+	fit.Head.Rows = classifier.Pick(rows, fit.Head.Rows)
 	// Groups and intents hold positions in rows.
 	byGroup, byIntent := make([][]int, len(t.examples)), make([][]int, len(t.names))
 	for at, row := range rows {
@@ -31,10 +28,10 @@ func (t *trainer) fitKernel(ctx context.Context, f *fitted, d classifier.Data, b
 		}
 	}
 	var unused fold
-	for _, part := range t.folds {
+	for _, part := range folds {
 		unused.known = append(unused.known, slices.DeleteFunc(slices.Clone(part.known), func(row int) bool { return byGroup[t.groups[row]] != nil })...)
 	}
-	f.record(unused, f.Head, d)
+	scores.record(unused, fit.Head, d)
 
 	holdOut := func(into []classifier.Scores, groups [][]int, counts func(row int) bool) error {
 		groups = slices.DeleteFunc(groups, func(group []int) bool { return !slices.ContainsFunc(classifier.Pick(rows, group), counts) })
@@ -48,8 +45,8 @@ func (t *trainer) fitKernel(ctx context.Context, f *fitted, d classifier.Data, b
 		}
 		return err
 	}
-	if err := holdOut(f.known, byGroup, t.scorable); err != nil || t.OOSShare == 0 {
-		return err
+	if err = holdOut(scores.known, byGroup, t.scorable); err == nil && strangers {
+		err = holdOut(scores.stranger, byIntent, func(row int) bool { return row < len(t.examples) && len(t.labels[row]) == 1 })
 	}
-	return holdOut(f.stranger, byIntent, func(row int) bool { return row < len(t.examples) && len(t.labels[row]) == 1 })
+	return fit.Head, scores, err
 }

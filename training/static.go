@@ -17,15 +17,19 @@ const (
 	// accuracyAllowance is the accuracy that the static rung may cost.
 	accuracyAllowance = 0.002
 	// detectionAllowance is how much more often, in proportion, it may let a request out of scope
-	// outrank one in scope. That is measured on left-out intents; real strangers are far less affected.
+	// outrank one in scope.
 	detectionAllowance = 0.2
+	// A small file tends to repeat its author's words, which flatters a head that leans on
+	// them. The floor is therefore at least 1 − rows/trustedRows, whatever the rows show.
+	trustedRows = 15_000
 	// leastShare of the rows is the least that makes the rung worth keeping.
 	leastShare = 0.05
 )
 
 const (
 	// staticComponents of the encoder's static vector classify as well as all of it, at a third of the cost.
-	staticComponents = 128
+	// Below reducedFrom rows the head is quick without that, and the components would only know those rows.
+	staticComponents, reducedFrom = 128, 3000
 	// The static head must stay quick, so its landmarks are bounded in number and in bytes.
 	staticRows, staticBytes = 10_240, 6 << 20
 	// screenRows are enough for a head that only looks for compound requests.
@@ -40,8 +44,10 @@ func (t *trainer) fitStatic(ctx context.Context) (f *fitted, err error) {
 			vectors[row] = m.StaticVector(t.texts[row], m.Tokenize(t.texts[row]))
 		}
 	})
-	f = &fitted{Rung: &model.Rung{Kind: Kernel, Space: classifier.FitSpace(vectors)}}
-	if m.Encoder != nil && m.Embedder.Dim > staticComponents {
+	// Keyboard noise and rare names have much the same static vector, so spelling alone decides here.
+	noise := model.Noise{Known: 0.2, Familiarity: 2}
+	f = &fitted{Rung: &model.Rung{Kind: Kernel, Noise: noise, Space: classifier.FitSpace(vectors)}}
+	if m.Encoder != nil && len(f.Space.Center) > staticComponents && len(vectors) > reducedFrom {
 		f.Space = f.Space.Reduced(vectors, staticComponents)
 	}
 	budget := min(staticRows, staticBytes/(f.Space.Dim()+2*len(t.names)))
@@ -49,7 +55,8 @@ func (t *trainer) fitStatic(ctx context.Context) (f *fitted, err error) {
 		f.Floor, budget = model.Never, min(budget, screenRows)
 	}
 	defer t.stage("Fitting the static head", 1)(1)
-	return f, t.fitKernel(ctx, f, t.data(vectors, f.Space), max(budget, len(t.names)+1))
+	f.Head, f.heldOut, err = t.fitKernel(ctx, t.view(vectors, f.Space).Data, max(budget, len(t.names)+1), t.folds, f.Answers() && t.OOSShare > 0)
+	return f, err
 }
 
 // setFloor lets the static rung take as many rows as it can within the
@@ -72,7 +79,7 @@ func (t *trainer) setFloor(static, embedded *judged) {
 		} else if is && !was {
 			gains++
 		}
-		if losses-gains+math.Sqrt(losses+gains+1) > accuracyAllowance*float64(len(rows)) {
+		if losses-gains+math.Sqrt(losses+gains+1) > accuracyAllowance*float64(len(rows)) || confidences[i] < 1-float64(len(t.examples))/trustedRows {
 			break
 		}
 		taken++

@@ -15,6 +15,8 @@ type Summary struct {
 	MultiLabel bool   `json:"multi_label"`
 	Embedder   string `json:"embedder,omitempty"`
 	Head       string `json:"head,omitempty"`
+	// MiddleLayer reports that the head also reads the encoder's middle layer.
+	MiddleLayer bool `json:"middle_layer,omitempty"`
 	// Strength is logistic regression's C, where that is the head.
 	Strength float64 `json:"strength,omitempty"`
 	// Compared is what the head was chosen from, each scored on the same held-out rows.
@@ -32,7 +34,7 @@ type Summary struct {
 	Evidence  string  `json:"evidence"`
 	Precision float64 `json:"precision"`
 	Coverage  float64 `json:"coverage"`
-	// Reached is false when no threshold meets the goal. The model then has the most precise one that the data supports.
+	// Reached is false when no threshold meets the goal on rows with labels. The model then has the most precise one that the data supports.
 	Reached bool            `json:"reached"`
 	Traffic *TrafficSummary `json:"traffic,omitempty"`
 	Notes   []string        `json:"notes"`
@@ -86,7 +88,7 @@ func (t *trainer) summarise(simulated sample, highest *judged, rungNotes map[str
 	s.Rows, s.Intents, s.MultiLabel, s.Goal, s.OOSShare = len(t.examples), len(t.names), t.multiLabel, t.Precision, t.OOSShare
 	s.Embedder, s.Unvalidated, s.Notes = m.Embedder.String(), []string{}, append([]string{}, s.Notes...)
 	if m.Embedding != nil {
-		s.Head = m.Embedding.Kind
+		s.Head, s.MiddleLayer = m.Embedding.Kind, m.Encoder != nil && m.Encoder.Parameters().Middle
 	}
 	for _, e := range t.examples {
 		s.OOSRows += 1 - min(len(e.Intents), 1)

@@ -67,7 +67,7 @@ func (t *trainer) solveThreshold(ctx context.Context, m *model.Model, simulated 
 	if !slices.ContainsFunc(t.trials, trial.inScope) {
 		// Nothing could be measured, so each answer must meet the goal by the calibration's priors.
 		thresholds := classifier.Thresholds(t.Precision)
-		point = classifier.Point{Threshold: thresholds[slices.IndexFunc(thresholds, func(x float64) bool { return x <= t.Precision })]}
+		point = classifier.Point{Threshold: thresholds[slices.IndexFunc(thresholds, func(x float64) bool { return x <= max(t.Precision, 0.5) })]}
 	}
 	t.settle(model.Assumed, point, simulated, reached)
 	if len(t.Traffic) == 0 {
@@ -100,8 +100,10 @@ func (t *trainer) estimate(traffic, simulated sample) {
 	prior := (simulated.point(0, "").Right + 1) / (simulated.total() + 2)
 	corrected := classifier.Reweigh(confidences, prior)
 	traffic.right = func(_ int, step router.Step) float64 { return corrected(step.Confidence) }
-	point, reached := t.noLooser(traffic.curve(t.Precision)).Solve(t.Precision)
-	t.settle(model.Estimated, point, traffic, reached)
+	// Live requests in scope also score lower than training rows, which this takes for more
+	// strangers. The estimate errs low, so it tightens the threshold but cannot refute the goal.
+	point, _ := t.noLooser(traffic.curve(t.Precision)).Solve(t.Precision)
+	t.settle(model.Estimated, point, traffic, t.summary.Reached)
 }
 
 // noLooser cuts a curve off at the present threshold.

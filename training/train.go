@@ -13,7 +13,6 @@ import (
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/datasets"
-	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/embedding/encoder"
 	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/router"
@@ -139,7 +138,9 @@ func (t *trainer) fitHeads(ctx context.Context) (static, embedded *fitted, err e
 	}
 	m := t.model
 	m.Embedder, m.Vocabulary = t.Embedder.Identity(), classifier.FitVocabulary(t.texts, len(t.names))
-	m.Encoder, _ = t.Embedder.(*encoder.Encoder)
+	if local, ok := t.Embedder.(*encoder.Encoder); ok {
+		t.useEncoder(local.WithMiddle(false))
+	}
 	t.ngrams = make([]classifier.Sparse, len(t.texts))
 	parallel.Chunks(len(t.texts), 256, func(lo, hi int) {
 		for row := lo; row < hi; row++ {
@@ -167,65 +168,6 @@ func (t *trainer) fitHeads(ctx context.Context) (static, embedded *fitted, err e
 		}
 	}
 	return static, embedded, nil
-}
-
-func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
-	d, space, err := t.embed(ctx, t.cached(t.Embedder))
-	if err != nil {
-		return nil, err
-	}
-	f, err := t.fitEmbedding(ctx, d)
-	if err != nil {
-		return nil, err
-	}
-	f.Space, t.model.Embedding = space, f.Rung
-	if !t.NoExamples {
-		for _, row := range f.Head.Rows {
-			t.model.Examples = append(t.model.Examples, model.Example{Text: t.texts[row], Intents: t.labels[row]})
-		}
-	}
-	return f, nil
-}
-
-func (t *trainer) cached(e embedding.Embedder) embedding.Embedder {
-	if t.Cached == nil || e.Identity().Backend == embedding.Ngram {
-		return e
-	}
-	return t.Cached(e)
-}
-
-// embedBlock texts are embedded between two reports of progress.
-const embedBlock = 1024
-
-// embed returns all rows as a head reads them.
-func (t *trainer) embed(ctx context.Context, e embedding.Embedder) (classifier.Data, classifier.Space, error) {
-	vectors, advance := make([][]float32, 0, len(t.texts)), t.stage("Embedding", len(t.texts))
-	for texts := range slices.Chunk(t.texts, embedBlock) {
-		block, err := e.Embed(ctx, texts)
-		if err != nil {
-			return classifier.Data{}, classifier.Space{}, err
-		}
-		for _, v := range block {
-			vectors = append(vectors, v.Values)
-		}
-		advance(len(texts))
-	}
-	space := classifier.FitSpace(vectors)
-	return t.data(vectors, space), space, nil
-}
-
-// data moves the vectors, which it overwrites, into the space and joins them with the n-grams and labels.
-func (t *trainer) data(vectors [][]float32, space classifier.Space) classifier.Data {
-	d := classifier.Data{
-		Inputs: make([]classifier.Input, len(vectors)), Labels: t.labels,
-		Intents: len(t.names), MultiLabel: t.multiLabel, Features: len(t.model.Vocabulary.Hashes),
-	}
-	parallel.Chunks(len(vectors), 256, func(lo, hi int) {
-		for row := lo; row < hi; row++ {
-			d.Inputs[row] = classifier.Input{Vector: space.Apply(vectors[row]), Ngrams: t.ngrams[row]}
-		}
-	})
-	return d
 }
 
 // stage reports the start of a stage, and returns a function that reports its progress.

@@ -3,10 +3,12 @@ package encoder
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
+	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/parallel"
 )
 
@@ -18,7 +20,7 @@ func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	dim := e.params.Config.Hidden
+	dim := e.dim()
 	vectors, values := make([]embedding.Vector, len(texts)), make([]float32, len(texts)*dim)
 	for i, t := range texts {
 		if err := e.checkTokens(t); err != nil {
@@ -32,7 +34,12 @@ func (e *Encoder) EmbedTokens(ctx context.Context, texts []Tokens) ([]embedding.
 		if ctx.Err() == nil {
 			p := e.startPass(values[cuts[b]*dim:cuts[b+1]*dim], texts[cuts[b]:cuts[b+1]])
 			defer p.finish()
-			bert.Forward(p, &e.params.Network)
+			if e.params.Middle {
+				bert.ForwardWithMiddle(p, &e.params.Network)
+				kernels.Scale(math.Sqrt2/2, p.out)
+			} else {
+				bert.Forward(p, &e.params.Network)
+			}
 		}
 	})
 	if err := ctx.Err(); err != nil {

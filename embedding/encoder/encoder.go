@@ -32,6 +32,8 @@ type Parameters struct {
 	Prefix        string
 	Lowercase     bool
 	TokenizerJSON []byte
+	// Middle doubles a vector: see Encoder.WithMiddle.
+	Middle bool
 	// Token t's vector is TokenScales[t] times row t of Tokens, [Vocabulary × Hidden].
 	Tokens      []int8
 	TokenScales []float32
@@ -77,8 +79,24 @@ func headBiases(c bert.Config, table []float32) [][]float32 {
 // Identity implements embedding.Embedder.
 func (e *Encoder) Identity() embedding.Identity {
 	return embedding.Identity{
-		Backend: embedding.Encoder, Name: e.name, Digest: e.digest, Prefix: e.params.Prefix, Dim: e.params.Config.Hidden,
+		Backend: embedding.Encoder, Name: e.name, Digest: e.digest, Prefix: e.params.Prefix, Dim: e.dim(),
 	}
+}
+
+func (e *Encoder) dim() int {
+	if e.params.Middle {
+		return 2 * e.params.Config.Hidden
+	}
+	return e.params.Config.Hidden
+}
+
+// WithMiddle returns an encoder on the same weights whose vectors are, or are
+// not, doubled: the pooled middle layer and then the usual vector, each of
+// length √½. The middle layer keeps more of a sentence's form.
+func (e *Encoder) WithMiddle(middle bool) *Encoder {
+	changed := *e
+	changed.params.Middle = middle
+	return &changed
 }
 
 // Parameters returns the encoder's own parameters, which must not be changed.

@@ -19,6 +19,8 @@ type pass struct {
 	texts  []Tokens
 	tokens int
 	out    []float32
+	// pooled is how much of each text's vector in out is filled.
+	pooled int
 	queue  []operation
 
 	// The network never needs more than two values of the hidden width at once:
@@ -42,7 +44,7 @@ var passes = sync.Pool{New: func() any { return new(pass) }}
 // startPass readies a pass that adds the texts' vectors to out.
 func (e *Encoder) startPass(out []float32, texts []Tokens) *pass {
 	p := passes.Get().(*pass)
-	p.Encoder, p.texts, p.out, p.tokens = e, texts, out, 0
+	p.Encoder, p.texts, p.out, p.tokens, p.pooled = e, texts, out, 0, 0
 	for _, t := range texts {
 		p.tokens += len(t.IDs)
 	}
@@ -91,7 +93,7 @@ func (p *pass) Pool(x *value) *value {
 	p.flush()
 	first := 0
 	for i, t := range p.texts {
-		pooled, count := p.out[i*x.width:][:x.width], len(t.IDs)
+		pooled, count := p.out[i*p.dim()+p.pooled:][:x.width], len(t.IDs)
 		if p.params.Config.Pooling == bert.CLS {
 			count = 1
 		}
@@ -101,6 +103,7 @@ func (p *pass) Pool(x *value) *value {
 		kernels.Normalize(pooled)
 		first += len(t.IDs)
 	}
+	p.pooled += x.width
 	return nil
 }
 

@@ -26,6 +26,7 @@ type settings struct {
 	Digest    string      `json:"digest"`
 	Prefix    string      `json:"prefix"`
 	Lowercase bool        `json:"lowercase"`
+	Middle    bool        `json:"middle,omitempty"`
 	Network   bert.Config `json:"network"`
 }
 
@@ -69,7 +70,7 @@ func (e *Encoder) Tensors() tensors.Set { return e.params.tensors(e.name, e.dige
 
 func (p *Parameters) tensors(name, digest string) tensors.Set {
 	// Strings, integers and a finite float always encode.
-	encoded, _ := json.Marshal(settings{formatVersion, name, digest, p.Prefix, p.Lowercase, p.Config})
+	encoded, _ := json.Marshal(settings{formatVersion, name, digest, p.Prefix, p.Lowercase, p.Middle, p.Config})
 	set := tensors.Set{
 		"settings":      tensors.Of(encoded),
 		"tokenizer":     tensors.Of(p.TokenizerJSON),
@@ -110,7 +111,7 @@ func load(set tensors.Set) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := Parameters{Config: s.Network, Prefix: s.Prefix, Lowercase: s.Lowercase}
+	p := Parameters{Config: s.Network, Prefix: s.Prefix, Lowercase: s.Lowercase, Middle: s.Middle}
 	if p.TokenizerJSON, err = tensors.Get[uint8](set, "tokenizer", tensors.Any); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package ngram
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/turnout-router/turnout/embedding"
@@ -47,8 +48,8 @@ func Vector(text string) embedding.Vector {
 	values := make([]float32, 1<<Bits)
 	// Half a count keeps the vector off zero, even for a text with no word.
 	values[0] = 0.5
-	ngrams.Hashes(text, func(hashes []uint32) {
-		for _, h := range hashes {
+	ngrams.Hashes(text, func(words, runs []uint32) {
+		for _, h := range slices.Concat(words, runs) {
 			values[h>>(32-Bits)] += 1 - 2*float32(h>>(31-Bits)&1)
 		}
 	})

@@ -67,6 +67,9 @@ func choices(s *training.Summary) []string {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("the %s head on %s", s.Head, s.Embedder)}
+	if s.MiddleLayer {
+		lines[0] += " and its middle layer"
+	}
 	if s.MultiLabel {
 		lines[0] += ", with several intents a request"
 	}
@@ -110,6 +113,9 @@ func precisionLine(s *training.Summary) string {
 	}
 	if !s.Reached {
 		return fmt.Sprintf("%s. The goal of %s cannot be reached, so this is the most precise threshold that the data supports.", line, goal)
+	}
+	if s.Precision < s.Goal {
+		return fmt.Sprintf("%s; goal not verified. No threshold gives the %s asked by this estimate, so this is the most precise one.", line, goal)
 	}
 	return fmt.Sprintf("%s; goal not verified (%s asked)", line, goal)
 }

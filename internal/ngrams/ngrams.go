@@ -39,20 +39,20 @@ func Fold(r rune) rune {
 
 func step(h, v uint32) uint32 { return (h + v) * Multiplier }
 
-// Hashes calls use with the text's distinct hashes, which it must not keep.
-func Hashes(text string, use func(hashes []uint32)) {
+// Hashes calls use with the distinct hashes of the text's words and word
+// pairs, and those of its runs of characters. It must not keep them.
+func Hashes(text string, use func(words, runs []uint32)) {
 	s := scratches.Get().(*scratch)
 	s.fold(text)
-	s.hash()
-	s.dropRepeats()
-	use(s.hashes)
+	s.hashWords()
+	s.hashRuns()
+	use(s.distinct(s.words), s.distinct(s.runs))
 	scratches.Put(s)
 }
 
 type scratch struct {
-	runes  []uint32
-	hashes []uint32
-	slots  []uint16
+	runes, words, runs []uint32
+	slots              []uint16
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -74,37 +74,39 @@ func (s *scratch) fold(text string) {
 	}
 }
 
-func (s *scratch) hash() {
-	s.hashes = s.hashes[:0]
-	var previous uint32
-	for rest := s.runes; len(rest) > 1; {
-		padded := rest[:slices.Index(rest[1:], ' ')+2]
-		var word uint32
-		for _, r := range padded[1 : len(padded)-1] {
+func (s *scratch) hashWords() {
+	s.words = s.words[:0]
+	var word, previous uint32
+	for _, r := range s.runes[1:] {
+		if r != ' ' {
 			word = step(word, r)
+			continue
 		}
-		s.hashes = append(s.hashes, step(word, WordMark))
-		if len(rest) < len(s.runes) {
-			s.hashes = append(s.hashes, step(step(step(previous, PairMark), word), PairMark))
+		if len(s.words) > 0 {
+			s.words = append(s.words, step(step(step(previous, PairMark), word), PairMark))
 		}
-		for i := range len(padded) - 1 {
-			h := step(0, padded[i])
-			for _, r := range padded[i+1 : min(i+MaxRun, len(padded))] {
-				h = step(h, r)
-				s.hashes = append(s.hashes, h)
-			}
-		}
-		previous, rest = word, rest[len(padded)-1:]
+		s.words, previous, word = append(s.words, step(word, WordMark)), word, 0
 	}
 }
 
-// dropRepeats keeps the first of equal hashes, using slots as a set of positions plus one.
-func (s *scratch) dropRepeats() {
-	width := bits.Len(uint(len(s.hashes))) + 2
+func (s *scratch) hashRuns() {
+	s.runs = s.runs[:0]
+	for i, first := range s.runes {
+		h := step(0, first)
+		for _, r := range s.runes[i+1 : min(i+MaxRun, len(s.runes))] {
+			h = step(h, r)
+			s.runs = append(s.runs, h)
+		}
+	}
+}
+
+// distinct keeps the first of equal hashes, using slots as a set of positions plus one.
+func (s *scratch) distinct(hashes []uint32) []uint32 {
+	width := bits.Len(uint(len(hashes))) + 2
 	s.slots = slices.Grow(s.slots[:0], 1<<width)[:1<<width]
 	clear(s.slots)
-	kept := s.hashes[:0]
-	for _, h := range s.hashes {
+	kept := hashes[:0]
+	for _, h := range hashes {
 		at := int(h >> (32 - width))
 		for s.slots[at] != 0 && kept[s.slots[at]-1] != h {
 			at = (at + 1) & (len(s.slots) - 1)
@@ -114,7 +116,7 @@ func (s *scratch) dropRepeats() {
 			s.slots[at] = uint16(len(kept))
 		}
 	}
-	s.hashes = kept
+	return kept
 }
 
 // Truncates reports whether the text is longer than Hashes reads.

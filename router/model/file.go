@@ -129,7 +129,7 @@ func (m *Model) load(set tensors.Set) (err error) {
 	}
 	staticDim := ngram.Embedder{}.Identity().Dim
 	if m.Encoder != nil {
-		staticDim = m.Embedder.Dim
+		staticDim = m.Encoder.Parameters().Config.Hidden
 	}
 	if err := cmp.Or(m.loadRung(m.Static, set.Under("static."), staticDim), m.loadRung(m.Embedding, set.Under("embedding."), m.Embedder.Dim)); err != nil {
 		return err

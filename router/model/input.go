@@ -32,7 +32,7 @@ func (m *Model) StaticVector(text string, tokens encoder.Tokens) []float32 {
 	if m.Encoder == nil {
 		return ngram.Vector(text).Values
 	}
-	vector := make([]float32, m.Embedder.Dim)
+	vector := make([]float32, m.Encoder.Parameters().Config.Hidden)
 	m.Encoder.Static(vector, tokens)
 	kernels.Normalize(vector)
 	return vector
@@ -62,14 +62,20 @@ func CompileRules(list []Rule) (*rules.Set, error) {
 	return rules.Compile(plain)
 }
 
-// A text is noise when both its share of known n-grams and a rung's
-// familiarity with it are below these.
-const (
-	NoiseKnown       = 0.25
-	NoiseFamiliarity = 0.5
-)
+// Noise marks a text whose share of known n-grams, and whose familiarity to a rung, are both below these.
+type Noise struct {
+	Known       float32 `json:"known"`
+	Familiarity float32 `json:"familiarity"`
+}
 
-// Noise reports whether a text is unlike the training texts in both spelling and meaning.
-func Noise(ngrams classifier.Sparse, scores classifier.Scores) bool {
-	return scores.Familiarity < NoiseFamiliarity && ngrams.Known() < NoiseKnown
+// NoiseConfidence is the most that noise gets. It is below any trained threshold.
+const NoiseConfidence = 0.2
+
+// Judge returns the rung's verdict on a text, and whether the text is noise, which calibration never saw.
+func (r *Rung) Judge(ngrams classifier.Sparse, scores classifier.Scores) (verdict classifier.Verdict, noise bool) {
+	verdict = r.Calibration.Judge(scores)
+	if noise = scores.Familiarity < r.Noise.Familiarity && ngrams.Known() < r.Noise.Known; noise {
+		verdict.Confidence, verdict.InScope = min(verdict.Confidence, NoiseConfidence), min(verdict.InScope, NoiseConfidence)
+	}
+	return verdict, noise
 }

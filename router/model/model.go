@@ -68,6 +68,7 @@ type Rung struct {
 	Calibration classifier.Calibration `json:"calibration"`
 	// Floor is the confidence below which the rung never answers, whatever the threshold.
 	Floor float64 `json:"floor"`
+	Noise Noise   `json:"noise"`
 
 	Space classifier.Space `json:"-"`
 	Head  *classifier.Head `json:"-"`

@@ -22,16 +22,27 @@ type Backend[T, L any] interface {
 	Pool(x T) T
 }
 
-// Forward runs the network.
+// Forward runs the network, and returns the pooled output of the last layer.
 func Forward[T, L any](b Backend[T, L], net *Network[L]) T {
-	x := b.Embed(net.EmbeddingNorm)
-	for _, layer := range net.Layers {
+	return b.Pool(through(b, b.Embed(net.EmbeddingNorm), net.Layers))
+}
+
+// ForwardWithMiddle also pools the output of the first half of the layers.
+func ForwardWithMiddle[T, L any](b Backend[T, L], net *Network[L]) (middle, last T) {
+	half := len(net.Layers) / 2
+	x := through(b, b.Embed(net.EmbeddingNorm), net.Layers[:half])
+	middle = b.Pool(x)
+	return middle, b.Pool(through(b, x, net.Layers[half:]))
+}
+
+func through[T, L any](b Backend[T, L], x T, layers []Layer[L]) T {
+	for _, layer := range layers {
 		attended := b.Linear(b.Attention(x, layer.QKV), layer.AttentionOut)
 		x = b.AddNorm(attended, x, layer.AttentionNorm)
 		fed := b.Linear(b.LinearGELU(x, layer.Up), layer.Down)
 		x = b.AddNorm(fed, x, layer.OutputNorm)
 	}
-	return b.Pool(x)
+	return x
 }
 
 // A Network holds every parameter but the token table. L is its linear layer.

@@ -1,0 +1,140 @@
+package training
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/turnout-router/turnout/classifier"
+	"github.com/turnout-router/turnout/embedding"
+	"github.com/turnout-router/turnout/embedding/encoder"
+	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/parallel"
+	"github.com/turnout-router/turnout/router/model"
+)
+
+// A view is one way for a head to read the rows.
+type view struct {
+	classifier.Data
+	space classifier.Space
+}
+
+func (t *trainer) useEncoder(e *encoder.Encoder) {
+	t.Embedder, t.model.Encoder, t.model.Embedder = e, e, e.Identity()
+}
+
+// fitEmbeddingRung embeds the rows, then chooses and fits the head.
+func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
+	plain, doubled, err := t.embedViews(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f, chosen := &fitted{Rung: &model.Rung{Kind: t.Head, Noise: model.Noise{Known: 0.15, Familiarity: 0.5}}}, plain
+	if f.Kind == Auto {
+		if f.Kind, err = t.chooseHead(ctx, plain.Data); err != nil {
+			return nil, err
+		}
+	}
+	if f.Kind == Kernel && doubled != nil {
+		if chosen, err = t.chooseView(ctx, plain, doubled); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.fitHead(ctx, f, chosen); err != nil {
+		return nil, err
+	}
+	t.model.Embedding = f.Rung
+	if !t.NoExamples {
+		for _, row := range f.Head.Rows {
+			t.model.Examples = append(t.model.Examples, model.Example{Text: t.texts[row], Intents: t.labels[row]})
+		}
+	}
+	return f, nil
+}
+
+// embedViews returns the rows' usual vectors and, where the kernel head could
+// take them, the in-process encoder's vectors doubled by its middle layer.
+func (t *trainer) embedViews(ctx context.Context) (plain view, doubled [][]float32, err error) {
+	if t.model.Encoder == nil || len(t.texts) > classifier.KernelBudget(len(t.names)) {
+		vectors, err := t.embed(ctx, t.cached(t.Embedder))
+		if err != nil {
+			return view{}, nil, err
+		}
+		return t.centred(vectors), nil, nil
+	}
+	if doubled, err = t.embed(ctx, t.cached(t.model.Encoder.WithMiddle(true))); err != nil {
+		return view{}, nil, err
+	}
+	vectors := make([][]float32, len(doubled))
+	for row, both := range doubled {
+		vectors[row] = slices.Clone(both[len(both)/2:])
+		kernels.Normalize(vectors[row])
+	}
+	return t.centred(vectors), doubled, nil
+}
+
+// middleWeight is how much the middle layer counts beside the last.
+const middleWeight = 0.6
+
+// chooseView adds the middle layer if that is more accurate on held-out rows.
+// It helps where intents differ by a sentence's form, and hurts where they differ by topic.
+func (t *trainer) chooseView(ctx context.Context, plain view, doubled [][]float32) (view, error) {
+	defer t.stage("Trying the middle layer", 1)(1)
+	mixed := t.view(doubled, classifier.FitSpace(doubled).Folded(doubled, middleWeight))
+	var outcomes [2][]bool
+	for i, v := range []view{plain, mixed} {
+		_, scores, err := t.fitKernel(ctx, v.Data, t.choiceSize(), nil, false)
+		if err != nil {
+			return view{}, err
+		}
+		outcomes[i] = t.outcomes(scores)
+	}
+	if gains, losses := changes(outcomes[0], outcomes[1]); gains-losses <= math.Sqrt(gains+losses) {
+		return plain, nil
+	}
+	t.useEncoder(t.model.Encoder.WithMiddle(true))
+	return mixed, nil
+}
+
+func (t *trainer) cached(e embedding.Embedder) embedding.Embedder {
+	if t.Cached == nil || e.Identity().Backend == embedding.Ngram {
+		return e
+	}
+	return t.Cached(e)
+}
+
+// embedBlock texts are embedded between two reports of progress.
+const embedBlock = 1024
+
+func (t *trainer) embed(ctx context.Context, e embedding.Embedder) ([][]float32, error) {
+	vectors, advance := make([][]float32, 0, len(t.texts)), t.stage("Embedding", len(t.texts))
+	for texts := range slices.Chunk(t.texts, embedBlock) {
+		block, err := e.Embed(ctx, texts)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range block {
+			vectors = append(vectors, v.Values)
+		}
+		advance(len(texts))
+	}
+	return vectors, nil
+}
+
+func (t *trainer) centred(vectors [][]float32) view {
+	return t.view(vectors, classifier.FitSpace(vectors))
+}
+
+// view moves the vectors, which it overwrites, into the space and joins them with the n-grams and labels.
+func (t *trainer) view(vectors [][]float32, space classifier.Space) view {
+	d := classifier.Data{
+		Inputs: make([]classifier.Input, len(vectors)), Labels: t.labels,
+		Intents: len(t.names), MultiLabel: t.multiLabel, Features: len(t.model.Vocabulary.Hashes),
+	}
+	parallel.Chunks(len(vectors), 256, func(lo, hi int) {
+		for row := lo; row < hi; row++ {
+			d.Inputs[row] = classifier.Input{Vector: space.Apply(vectors[row]), Ngrams: t.ngrams[row]}
+		}
+	})
+	return view{d, space}
+}
