@@ -28,7 +28,7 @@ func (r report) comparisons() section {
 	for _, c := range r.Comparisons {
 		t.add(false, text(c.Router), whole(c.Rows), change(c.Accuracy), change(c.MacroF1), change(c.Precision), change(c.Coverage))
 	}
-	return section{Title: "Differences from " + r.Lead, Table: t, Intro: "In points, by a paired test on the same rows. A star marks a difference that chance is unlikely to explain."}
+	return section{Title: "Differences from " + r.leadName(), Table: t, Intro: "In points, by a paired test on the same rows. A star marks a difference that chance is unlikely to explain."}
 }
 
 func (r report) details() section {
@@ -112,7 +112,7 @@ func (r report) intents() section {
 	for _, s := range r.Intents {
 		t.add(false, text(s.Intent), whole(s.Rows), number(s.F1, points(s.F1)), percent(s.Precision), percent(s.Recall))
 	}
-	return section{Title: "By intent", Intro: "The decisions of " + r.Lead + ", the worst intent first.", Table: t}
+	return section{Title: "By intent", Intro: "The decisions of " + r.leadName() + ", the worst intent first.", Table: t}
 }
 
 // mistakes puts wrong answers before abstentions, and the surest first.
@@ -126,7 +126,7 @@ func (r report) mistakes() section {
 	for _, o := range wrong {
 		t.add(false, r.request(r.Rows[o.Row]), label(r.Rows[o.Row]), decision(o), number(o.Confidence, fmt.Sprintf("%.2f", o.Confidence)), text(o.Rung))
 	}
-	return section{Title: "Mistakes", Table: t, Intro: "The wrong answers of " + r.Lead + ", the surest first, then the requests in scope on which it abstained."}
+	return section{Title: "Mistakes", Table: t, Intro: "The wrong answers of " + r.leadName() + ", the surest first, then the requests in scope on which it abstained."}
 }
 
 func (r report) request(row benchmark.Row) cell {

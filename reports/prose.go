@@ -69,7 +69,7 @@ func (r report) grounds() (lines []string) {
 	lines = append(lines, r.ladderLine(), r.savingLine())
 	for _, c := range r.Comparisons {
 		if other := r.Router(c.Router); other.Kind.Local() && c.MacroF1.Sign() > 0 && c.Precision.Sign() >= 0 {
-			lines = append(lines, fmt.Sprintf("On these rows %s beats %s by %s points of macro-F1, with no significant loss of precision.", c.Router, r.Lead, points(c.MacroF1.Value)))
+			lines = append(lines, fmt.Sprintf("On these rows “%s” beats %s by %s points of macro-F1, with no significant loss of precision.", c.Router, r.leadName(), points(c.MacroF1.Value)))
 		}
 	}
 	if r.full {

@@ -25,6 +25,14 @@ func (r report) summary() []section {
 	return slices.Concat(r.routers(), []section{r.sweep(r.Sweep), r.rungs()})
 }
 
+// leadName names the lead within a sentence.
+func (r report) leadName() string {
+	if r.Lead == string(benchmark.Model) {
+		return "the model"
+	}
+	return "“" + r.Lead + "”"
+}
+
 func (r report) sampled() bool { return r.lead.Sampled != nil }
 
 // shared returns a router's quality on the rows that all routers have.
@@ -80,7 +88,7 @@ func (r report) addRouter(t *table, m *benchmark.Measurement, q *benchmark.Quali
 }
 
 func (r report) sweep(f benchmark.Frontier) section {
-	s := section{Title: "Threshold sweep of " + r.Lead, Table: newTable("Threshold", "Precision", "Coverage", "Macro-F1")}
+	s := section{Title: "Threshold sweep of " + r.leadName(), Table: newTable("Threshold", "Precision", "Coverage", "Macro-F1")}
 	if f.LLM != "" {
 		s.Title = "Threshold sweep of the ladder with " + f.LLM
 	}
