@@ -43,6 +43,11 @@ func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
 	if err := t.fitHead(ctx, f, chosen); err != nil {
 		return nil, err
 	}
+	if t.Tune == nil {
+		t.suggestTuning()
+	} else if f, err = t.tune(ctx, f); err != nil {
+		return nil, err
+	}
 	t.model.Embedding = f.Rung
 	if !t.NoExamples {
 		for _, row := range f.Head.Rows {

@@ -28,25 +28,33 @@ func (c *corpus) choiceSize() int { return min(max(choiceRows, 8*len(c.names)), 
 func (t *trainer) fitHead(ctx context.Context, f *fitted, v view) (err error) {
 	d := v.Data
 	f.Space = v.space
-	learn := fitCentroid
 	switch f.Kind {
 	case Kernel:
 		budget := classifier.KernelBudget(len(t.names))
 		if budget < len(t.texts) {
 			t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", budget)
 		}
-		defer t.stage("Fitting the kernel head", 1)(1)
-		f.Head, f.heldOut, err = t.fitKernel(ctx, d, budget, t.folds, t.OOSShare > 0)
-		return err
 	case Logistic:
 		folds := t.rowFolds(span(len(t.texts)), 5, choiceScored, t.Seed+1)
 		if t.summary.Strength, _, err = t.chooseStrength(ctx, d, folds); err != nil {
 			return err
 		}
+	}
+	f.Head, f.heldOut, err = t.fitFolds(ctx, f.Kind, d, t.folds)
+	return err
+}
+
+// fitFolds returns the head of the final fit, if that is among the folds, and scores for at least the folds' rows.
+func (t *trainer) fitFolds(ctx context.Context, kind string, d classifier.Data, folds []fold) (*classifier.Head, heldOut, error) {
+	stage, learn := "Fitting the "+kind+" head", fitCentroid
+	switch kind {
+	case Kernel:
+		defer t.stage(stage, 1)(1)
+		return t.fitKernel(ctx, d, classifier.KernelBudget(len(t.names)), folds, t.OOSShare > 0)
+	case Logistic:
 		learn = classifier.Logistic{C: t.summary.Strength}.Fit
 	}
-	f.Head, f.heldOut, err = t.crossValidate(ctx, "Fitting the "+f.Kind+" head", d, t.folds, learn)
-	return err
+	return t.crossValidate(ctx, stage, d, folds, learn)
 }
 
 func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error) {

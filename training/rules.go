@@ -20,30 +20,16 @@ const (
 	writtenPrior = 0.98
 )
 
-// WrittenRules returns the keywords and patterns of intents.yaml as rules.
-func WrittenRules(intents []datasets.Intent) []rules.Rule {
-	var written []rules.Rule
-	for _, intent := range intents {
-		for _, keyword := range intent.Keywords {
-			written = append(written, rules.Rule{Intent: intent.Name, Keyword: keyword})
-		}
-		for _, pattern := range intent.Patterns {
-			written = append(written, rules.Rule{Intent: intent.Name, Pattern: pattern})
-		}
-	}
-	return written
-}
-
 // derivesRules reports whether rules come from the rows. Derived rules are less
 // precise than the static rung and hardly faster, so they must be asked for.
 func (t *trainer) derivesRules() bool {
-	return slices.Contains(t.Rungs, router.RuleRung) && len(WrittenRules(t.Intents)) == 0
+	return slices.Contains(t.Rungs, router.RuleRung) && len(datasets.Rules(t.Intents)) == 0
 }
 
 // rulesFor returns the rules of a router trained on the given rows.
 func (t *trainer) rulesFor(rows []int) []rules.Rule {
 	if !t.derivesRules() {
-		return WrittenRules(t.Intents)
+		return datasets.Rules(t.Intents)
 	}
 	hints, _ := slices.BinarySearch(rows, len(t.examples))
 	examples := classifier.Pick(t.examples, rows[:hints])

@@ -7,6 +7,7 @@ import (
 
 	"github.com/turnout-router/turnout/datasets"
 	"github.com/turnout-router/turnout/embedding"
+	"github.com/turnout-router/turnout/embedding/encoder/tune"
 	"github.com/turnout-router/turnout/router"
 )
 
@@ -25,7 +26,10 @@ type Settings struct {
 	Embedder embedding.Embedder
 	// Cached, if set, puts a cache in front of an embedder.
 	Cached func(embedding.Embedder) embedding.Embedder
-	Head   string
+	// Tune, if set, is fine-tuned on the examples, and replaces the Embedder where that helps.
+	// The Embedder must be its Frozen encoder.
+	Tune *tune.Base
+	Head string
 	// Rungs lists the local rungs that may answer. Nil means all of them, without derived rules.
 	Rungs []string
 	// Precision is the goal: the share of answers that should be right.

@@ -89,13 +89,12 @@ func (t *trainer) setFloor(static, embedded *judged) {
 	detection := func(floor float64) float64 {
 		static.Floor = floor
 		embedded.calibrate(func(i int) bool { return t.trials[i].rule == nil && confidences[i] < floor })
-		scores, inScope, weights := slices.Clone(confidences), make([]bool, len(t.trials)), make([]float64, len(t.trials))
-		for i, tr := range t.trials {
-			if inScope[i], weights[i] = tr.inScope(), tr.weight; confidences[i] < floor {
-				scores[i] = embedded.confidence(i)
+		return t.detection(func(i int) float64 {
+			if confidences[i] < floor {
+				return embedded.confidence(i)
 			}
-		}
-		return classifier.AUROC(scores, inScope, weights)
+			return confidences[i]
+		})
 	}
 	alone := detection(model.Never)
 	for ; taken > 0 && float64(taken) >= leastShare*float64(len(rows)); taken -= 1 + len(rows)/25 {

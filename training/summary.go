@@ -20,7 +20,11 @@ type Summary struct {
 	// Strength is logistic regression's C, where that is the head.
 	Strength float64 `json:"strength,omitempty"`
 	// Compared is what the head was chosen from, each scored on the same held-out rows.
-	Compared []Comparison  `json:"compared,omitempty"`
+	Compared []Comparison `json:"compared,omitempty"`
+	// Tuning is set when Settings.Tune is.
+	Tuning *Tuning `json:"tuning,omitempty"`
+	// TuneWork estimates the floating-point operations of tuning, for a set small enough to gain by it.
+	TuneWork float64       `json:"-"`
 	Rungs    []RungSummary `json:"rungs"`
 	// Accuracy is that of the best guess on held-out in-scope rows. It is nil if no row could be held out.
 	Accuracy *float64 `json:"accuracy"`
@@ -48,6 +52,17 @@ type Comparison struct {
 	Head     string  `json:"head"`
 	Accuracy float64 `json:"accuracy"`
 	Rows     int     `json:"rows"`
+}
+
+// Tuning compares the frozen and the tuned encoder on rows that tuning never saw.
+type Tuning struct {
+	Kept           bool    `json:"kept"`
+	Rows           int     `json:"rows"`
+	FrozenAccuracy float64 `json:"frozen_accuracy"`
+	TunedAccuracy  float64 `json:"tuned_accuracy"`
+	// The areas under the out-of-scope ROC curve are 0 where there was no stranger to tell.
+	FrozenAUROC float64 `json:"frozen_auroc"`
+	TunedAUROC  float64 `json:"tuned_auroc"`
 }
 
 // A RungSummary gives a rung's part at the chosen threshold, on held-out training rows.

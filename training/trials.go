@@ -133,3 +133,12 @@ func (t *trainer) traces(rungs ...*judged) []*router.Trace {
 	}
 	return traces
 }
+
+// detection returns how well a confidence tells the trials in scope from the others, or NaN with no others.
+func (t *trainer) detection(confidence func(trial int) float64) float64 {
+	scores, inScope, weights := make([]float64, len(t.trials)), make([]bool, len(t.trials)), make([]float64, len(t.trials))
+	for i, tr := range t.trials {
+		scores[i], inScope[i], weights[i] = confidence(i), tr.inScope(), tr.weight
+	}
+	return classifier.AUROC(scores, inScope, weights)
+}

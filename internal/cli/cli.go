@@ -43,6 +43,7 @@ type app struct {
 	stdout, stderr io.Writer
 	json           bool
 	threads        int
+	tune           bool
 
 	progress progress
 	cache    func() *cache.Cache

@@ -13,6 +13,7 @@ import (
 	"github.com/turnout-router/turnout/embedding/cache"
 	"github.com/turnout-router/turnout/embedding/encoder"
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
+	"github.com/turnout-router/turnout/embedding/encoder/tune"
 	"github.com/turnout-router/turnout/embedding/ngram"
 	"github.com/turnout-router/turnout/embedding/ollama"
 	"github.com/turnout-router/turnout/embedding/openai"
@@ -41,6 +42,18 @@ func (a *app) embedder(ctx context.Context, name, baseURL string, texts []string
 		return nil, err
 	}
 	return encoder.Open(dir, name)
+}
+
+// tunable resolves the value of --embedder under --tune.
+func (a *app) tunable(ctx context.Context, name string, texts []string) (*tune.Base, error) {
+	if backend, _, _ := strings.Cut(name, ":"); slices.Contains([]string{embedding.Ngram, embedding.Ollama, embedding.OpenAI}, backend) {
+		return nil, usageErrorf("--tune needs an encoder that runs in process, not %s", name)
+	}
+	dir, name, err := a.encoderFolder(ctx, name, texts)
+	if err != nil {
+		return nil, err
+	}
+	return tune.Open(dir, name)
 }
 
 // encoderFolder returns the files of an in-process encoder, and the name that a model file records.

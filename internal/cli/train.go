@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/turnout-router/turnout/audit"
 	"github.com/turnout-router/turnout/datasets"
 	"github.com/turnout-router/turnout/internal/display"
+	"github.com/turnout-router/turnout/router"
 	"github.com/turnout-router/turnout/router/model"
 	"github.com/turnout-router/turnout/training"
 )
@@ -22,12 +25,13 @@ type trainFlags struct {
 	data             *datasets.Options
 	settings         training.Settings
 	intents, traffic string
+	tune             *bool
 }
 
 const embedderHelp = "`E` is a hub name, a folder, ollama:NAME, openai:NAME or ngram (default: chosen from the data)"
 
 func (a *app) addTrainFlags(flags *pflag.FlagSet) *trainFlags {
-	f := &trainFlags{data: a.dataFlags(flags), settings: training.Defaults(nil)}
+	f := &trainFlags{data: a.dataFlags(flags), settings: training.Defaults(nil), tune: &a.tune}
 	s := &f.settings
 	s.Cached, s.Progress = a.cached, a.progress.show
 	flags.StringVar(&s.Head, "head", s.Head, "auto, centroid, logistic or kernel")
@@ -36,6 +40,7 @@ func (a *app) addTrainFlags(flags *pflag.FlagSet) *trainFlags {
 	flags.Float64Var(&s.OOSShare, "oos-share", s.OOSShare, "the `share` of live requests assumed to belong to no intent")
 	flags.StringVar(&f.traffic, "traffic", "", "`FILE` with a random sample of live requests; labels certify the precision")
 	flags.StringSliceVar(&s.Rungs, "rungs", nil, "the local `rungs` that may answer (default rule,static,embedding)")
+	flags.BoolVar(f.tune, "tune", false, "fine-tune the in-process encoder, and keep it if that helps")
 	flags.BoolVar(&s.NoExamples, "no-examples", false, "keep the training texts out of the model file")
 	flags.Uint64Var(&s.Seed, "seed", 0, "seed `N` of the folds and samples")
 	return f
@@ -45,6 +50,9 @@ func (a *app) addTrainFlags(flags *pflag.FlagSet) *trainFlags {
 func (f *trainFlags) check() error {
 	if err := f.settings.Check(); err != nil {
 		return exitError{exitUsage, err}
+	}
+	if *f.tune && f.settings.Rungs != nil && !slices.Contains(f.settings.Rungs, router.EmbeddingRung) {
+		return usageErrorf("--tune needs the embedding rung")
 	}
 	return nil
 }
@@ -73,10 +81,17 @@ func (a *app) trainSettings(f *trainFlags) (s training.Settings, err error) {
 }
 
 // withEmbedder completes the settings with the embedder that a flag names, or that suits the examples.
-func (a *app) withEmbedder(ctx context.Context, s training.Settings, name, baseURL string, examples []datasets.Example) (_ training.Settings, err error) {
+func (a *app) withEmbedder(ctx context.Context, s training.Settings, name, baseURL string, examples []datasets.Example) (training.Settings, error) {
 	// Data that cannot train is not worth a download.
-	if err = training.CheckData(examples, s.Intents); err == nil && s.NeedsEmbedder() {
-		s.Embedder, err = a.embedder(ctx, name, baseURL, datasets.Texts(examples))
+	err := training.CheckData(examples, s.Intents)
+	switch texts := datasets.Texts(examples); {
+	case err != nil || !s.NeedsEmbedder():
+	case !a.tune:
+		s.Embedder, err = a.embedder(ctx, name, baseURL, texts)
+	default:
+		if s.Tune, err = a.tunable(ctx, name, texts); err == nil {
+			s.Embedder = s.Tune.Frozen()
+		}
 	}
 	return s, err
 }
@@ -85,6 +100,8 @@ func (a *app) withEmbedder(ctx context.Context, s training.Settings, name, baseU
 type trainResult struct {
 	*training.Summary
 	Sources []datasets.Source `json:"sources"`
+	// Finding is the worst that `turnout audit` would report.
+	Finding string `json:"finding,omitempty"`
 	// Model is the file's path, and empty when none was written.
 	Model      string         `json:"model"`
 	ModelBytes int64          `json:"model_bytes"`
@@ -120,7 +137,7 @@ func trainCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := trainResult{Summary: summary, Sources: set.Sources}
+		result := trainResult{Summary: summary, Sources: set.Sources, Finding: audit.Headline(set.Examples, r.Intents(), summary.HeldOut)}
 		if !summary.Reached && cmd.Flags().Changed("precision") {
 			return cmp.Or(a.printTraining(result), unreached(summary))
 		}

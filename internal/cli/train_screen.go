@@ -7,8 +7,10 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/turnout-router/turnout/internal/display"
+	"github.com/turnout-router/turnout/internal/kernels/dense"
 	"github.com/turnout-router/turnout/router/model"
 	"github.com/turnout-router/turnout/training"
 )
@@ -50,6 +52,9 @@ func (a *app) printTraining(r trainResult) error {
 		notes = append(notes, "Unvalidated, for want of two distinct examples: "+display.List(r.Unvalidated, 5)+".")
 	}
 	s.list("Note", notes)
+	if r.Finding != "" {
+		s.add("Data", "%s; see `turnout audit`", r.Finding)
+	}
 	s.list("Changes", changeLines(r.Changes))
 	if r.HoldsTexts {
 		s.add("Wrote", "%s (%.0f MB). It holds training texts; --no-examples leaves them out.", r.Model, math.Ceil(float64(r.ModelBytes)/1e6))
@@ -57,6 +62,9 @@ func (a *app) printTraining(r trainResult) error {
 		s.add("Wrote", "%s (%.0f MB), with no training text", r.Model, math.Ceil(float64(r.ModelBytes)/1e6))
 	}
 	s.add("Next", "%s", nextStep(r))
+	if r.TuneWork > 0 {
+		s.add("", "with few examples an intent, --tune can add accuracy; it takes about %s here", tuningTime(r.TuneWork))
+	}
 	a.progress.clear()
 	_, err := fmt.Fprint(a.stdout, s.String())
 	return err
@@ -80,7 +88,31 @@ func choices(s *training.Summary) []string {
 	if compared != nil {
 		lines = append(lines, fmt.Sprintf("compared on %s: %s", display.Count(s.Compared[0].Rows, "held-out row"), strings.Join(compared, ", ")))
 	}
+	if t := s.Tuning; t != nil {
+		verdict := "the tuned encoder is kept"
+		if !t.Kept {
+			verdict = "tuning did not help, so the frozen encoder is kept"
+		}
+		line := fmt.Sprintf("%s: on %s, accuracy is %s frozen and %s tuned", verdict, display.Count(t.Rows, "held-out row"), display.Percent(t.FrozenAccuracy), display.Percent(t.TunedAccuracy))
+		if t.FrozenAUROC > 0 {
+			line += fmt.Sprintf(", and out-of-scope AUROC %.1f and %.1f", 100*t.FrozenAUROC, 100*t.TunedAUROC)
+		}
+		lines = append(lines, line)
+	}
 	return lines
+}
+
+// tuningTime turns operations into time, by timing a product of the size that tuning runs.
+func tuningTime(work float64) time.Duration {
+	const tokens, narrow, wide, efficiency = 384, 384, 1536, 0.6
+	a, b, c := dense.New(tokens, narrow), dense.New(narrow, wide), dense.New(tokens, wide)
+	best := time.Hour
+	for range 4 {
+		start := time.Now()
+		dense.Mul(c, 1, a, false, b, false, 0)
+		best = min(best, time.Since(start))
+	}
+	return max(time.Duration(float64(best)*work/(2*tokens*narrow*wide*efficiency)).Round(5*time.Second), 5*time.Second)
 }
 
 func rungLines(rungs []training.RungSummary) (lines []string) {
