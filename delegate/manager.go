@@ -44,7 +44,7 @@ type manager struct {
 
 // choose asks for the next calls, of which there is at least one, and gives the reply as it came.
 func (m *manager) choose(ctx context.Context, results []string) ([]choice, string, Bill, error) {
-	rules, req := managerRules, llm.Request{Messages: m.messages, Tools: m.tools()}
+	rules, req := managerRules, llm.Request{Messages: m.messages, Tools: m.tools(len(results) > 0)}
 	if m.bySchema {
 		rules, req.Schema = m.asSchema(req.Tools, results)
 		req.Tools = nil
@@ -62,13 +62,18 @@ func (m *manager) choose(ctx context.Context, results []string) ([]choice, strin
 	return readChoices(reply, m.bySchema), reply.Content, bill, nil
 }
 
-func (m *manager) tools() []llm.Tool {
+// tools lets a worker be handed results only once there are some, or a small model makes them up.
+func (m *manager) tools(haveResults bool) []llm.Tool {
 	task := property{"task", `{"type":"string","description":"What to do, in full."}`}
 	results := property{"results", `{"type":"array","items":{"type":"string"},"description":"IDs of earlier results."}`}
 	reason := property{"reason", `{"type":"string"}`}
+	handoff := []property{task, reason}
+	if haveResults {
+		handoff = append(handoff, results)
+	}
 	var tools []llm.Tool
 	for _, w := range m.Workers {
-		tools = append(tools, llm.Tool{Name: w.Name, Description: w.Description, Parameters: objectSchema(false, task, results, reason)})
+		tools = append(tools, llm.Tool{Name: w.Name, Description: w.Description, Parameters: objectSchema(false, handoff...)})
 	}
 	return append(tools,
 		llm.Tool{Name: answerTool, Description: "Finish, and give the user these results word for word.", Parameters: objectSchema(false, results, reason)},

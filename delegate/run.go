@@ -148,7 +148,7 @@ func (r *run) consult(ctx context.Context, m *manager) (choices []choice, stop e
 				choices[i].fault = r.vet(c, len(choices))
 			}
 			if fault := choices[i].fault; fault != nil {
-				faults, hop.Output = append(faults, fault.Error()), said
+				faults, hop.Output = append(faults, fault.Error()), cmp.Or(string(c.call.Arguments), said)
 			}
 			tools, reasons = append(tools, c.Tool), append(reasons, c.Reason)
 		}
