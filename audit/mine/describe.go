@@ -75,7 +75,7 @@ func tellingWords(inCluster map[string]int, size int, inLog map[string]int, logS
 	telling := map[string]float64{}
 	for word, count := range inCluster {
 		inside, outside := float64(count)/float64(size), float64(inLog[word]-count+1)/float64(logSize)
-		if count > 1 && inside > max(outside, 0.15) {
+		if count > 1 && inside > max(3*outside, 0.15) {
 			telling[word] = inside * math.Log(inside/outside)
 		}
 	}
