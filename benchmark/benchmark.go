@@ -107,7 +107,7 @@ func (b *run) enlist() error {
 		}
 		l := &local{Entry: e, bulk: bulk, Measurement: &Measurement{Name: string(e.Kind), Kind: e.Kind}}
 		if e.Kind != Rules {
-			l.Threshold, l.Embedder, l.Remote = m.Threshold, m.Embedder.String(), m.Embedder.Remote()
+			l.Threshold, l.Embedder, l.Remote, l.Tuned = m.Threshold, m.Embedder.String(), m.Embedder.Remote(), m.Origin.Tuned
 		}
 		if m.Embedding != nil {
 			l.Head = m.Embedding.Kind

@@ -23,10 +23,13 @@ type Entry struct {
 
 	// settings is set for a router that this package trained.
 	settings *training.Settings
+	// tuningGain is the held-out accuracy that tuning added.
+	tuningGain float64
 }
 
 // LineUp trains the rule router and, for each of the settings, the centroid and
-// logistic baselines and the model that `turnout train` would write.
+// logistic baselines and the model that `turnout train` would write. With
+// Settings.Tune that model is there twice, frozen and tuned.
 func LineUp(ctx context.Context, examples []datasets.Example, settings []training.Settings) ([]Entry, error) {
 	entries, err := trainRules(ctx, examples, settings[0])
 	if err != nil {
@@ -37,11 +40,11 @@ func LineUp(ctx context.Context, examples []datasets.Example, settings []trainin
 		if err != nil {
 			return nil, err
 		}
-		entry, err := train(ctx, Model, examples, frozen(s))
+		models, err := trainModels(ctx, examples, s)
 		if err != nil {
 			return nil, err
 		}
-		entries = append(append(entries, heads...), entry)
+		entries = slices.Concat(entries, heads, models)
 	}
 	return entries, nil
 }
@@ -57,7 +60,7 @@ func Beside(ctx context.Context, r *router.Router, examples []datasets.Example, 
 	case m.Embedder.Backend == embedding.Ngram:
 		s.Embedder = ngram.Embedder{}
 	case m.Encoder != nil && !m.Origin.Tuned: // A tuned encoder has seen the rows that calibration holds out.
-		s.Embedder = m.Encoder
+		s.Embedder = m.Encoder.WithMiddle(false)
 	}
 	rules, err := trainRules(ctx, examples, s)
 	if err != nil {
@@ -94,7 +97,26 @@ func trainHeads(ctx context.Context, examples []datasets.Example, s training.Set
 	return entries, nil
 }
 
-func frozen(s training.Settings) training.Settings { return s }
+func trainModels(ctx context.Context, examples []datasets.Example, s training.Settings) ([]Entry, error) {
+	plain, err := train(ctx, Model, examples, frozen(s))
+	if err != nil || s.Tune == nil {
+		return []Entry{plain}, err
+	}
+	tuned, err := train(ctx, Tuned, examples, s)
+	if err != nil {
+		return nil, err
+	}
+	// Training has compared the two on the same rows, and its choice stands.
+	if tuned.HeldOut = plain.HeldOut; tuned.Router.Model().Origin.Tuned {
+		tuned.HeldOut += max(tuned.tuningGain, 1e-9)
+	}
+	return []Entry{plain, tuned}, nil
+}
+
+func frozen(s training.Settings) training.Settings {
+	s.Tune = nil
+	return s
+}
 
 func train(ctx context.Context, kind Kind, examples []datasets.Example, s training.Settings) (Entry, error) {
 	entry, staged := Entry{Kind: kind, settings: &s}, s
@@ -108,7 +130,14 @@ func train(ctx context.Context, kind Kind, examples []datasets.Example, s traini
 	if entry.Router = r; summary.Accuracy != nil {
 		entry.HeldOut = *summary.Accuracy
 	}
-	if id := r.Model().Embedder; s.Cached != nil && s.Embedder != nil && id == s.Embedder.Identity() && id.Backend != embedding.Ngram {
+	if t := summary.Tuning; t != nil {
+		entry.tuningGain = t.TunedAccuracy - t.FrozenAccuracy
+	}
+	switch m := r.Model(); {
+	case s.Cached == nil, m.Origin.Tuned: // No later run could use a tuned encoder's vectors.
+	case m.Encoder != nil:
+		entry.Cached = s.Cached(m.Encoder)
+	case m.Embedder.Remote():
 		entry.Cached = s.Cached(s.Embedder)
 	}
 	return entry, nil

@@ -121,7 +121,9 @@ type Measurement struct {
 	Kind     Kind   `json:"kind"`
 	Embedder string `json:"embedder,omitempty"`
 	// Remote says that a service embeds, whose compute is not in Cost.
-	Remote    bool    `json:"remote,omitempty"`
+	Remote bool `json:"remote,omitempty"`
+	// Tuned says that the encoder was fine-tuned. Training keeps the frozen one where tuning does not help.
+	Tuned     bool    `json:"tuned,omitempty"`
 	Head      string  `json:"head,omitempty"`
 	LLM       string  `json:"llm,omitempty"`
 	Threshold float64 `json:"threshold"`

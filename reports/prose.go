@@ -31,7 +31,7 @@ func share(f *benchmark.Figure) string {
 func (r report) headline() string {
 	switch m := r.Router(r.Verdict.Deploy); {
 	case m.Kind == benchmark.Ladder:
-		return fmt.Sprintf("Deploy the ladder: the trained model, with %s on the %s of requests that it leaves.", m.LLM, share(m.LLMShare))
+		return fmt.Sprintf("Deploy the ladder: the local model, with %s on the %s of requests that it leaves.", m.LLM, share(m.LLMShare))
 	case !m.Kind.Local():
 		return fmt.Sprintf("Deploy %s alone, with the %s prompt, if its quality is worth its price.", m.LLM, m.Kind)
 	case m.Quality.Answered == 0:
@@ -39,7 +39,7 @@ func (r report) headline() string {
 	case r.MissesGoal(m):
 		return "Do not deploy at this threshold: the trained model misses its precision goal."
 	}
-	deploy := "Deploy the " + map[bool]string{true: "tuned", false: "trained"}[r.lead.Kind == benchmark.Tuned] + " model"
+	deploy := "Deploy the " + map[bool]string{true: "tuned", false: "trained"}[r.lead.Tuned] + " model"
 	if r.Router(r.Verdict.Ladder).Quality != nil {
 		deploy += " with no LLM"
 	}
@@ -194,7 +194,7 @@ func (r report) llmNotes() (notes []string) {
 	return notes
 }
 
-// warnings are the faults of the data that change how the figures read.
+// warnings are the facts that change how the figures read.
 func (r report) warnings() (lines []string) {
 	d := r.Data
 	if d.Overlap > 0 {
@@ -206,6 +206,11 @@ func (r report) warnings() (lines []string) {
 	}
 	if len(d.Unknown) > 0 {
 		lines = append(lines, fmt.Sprintf("Training never saw %s of the test rows, which every router must miss: %s.", display.Count(len(d.Unknown), "intent"), display.List(d.Unknown, 5)))
+	}
+	for _, m := range r.Routers {
+		if m.Kind == benchmark.Tuned && !m.Tuned {
+			lines = append(lines, fmt.Sprintf("Tuning did not help on held-out training rows, so “%s” kept the frozen encoder.", m.Name))
+		}
 	}
 	if d.OutOfScope == 0 {
 		lines = append(lines, "No test row is out of scope, so precision on live traffic may be lower.")

@@ -78,6 +78,8 @@ func (b *bench) check(paths []string) error {
 		return usageErrorf("--model needs --test, with rows that the model was not trained on")
 	case b.model != "" && idle >= 0 && len(paths) == 0:
 		return usageErrorf("--%s is for training, and --model is already trained", b.trainingOnly[idle])
+	case b.model != "" && b.tune:
+		return usageErrorf("--tune is for training, and --model is already trained")
 	case b.model != "" && len(b.embedders) > 1:
 		return usageErrorf("--model has one embedder: leave out --model to compare several")
 	case b.model == "" && b.test != "" && len(paths) == 0:

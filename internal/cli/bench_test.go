@@ -91,6 +91,16 @@ func TestBenchComparesEmbedders(t *testing.T) {
 	}
 }
 
+func TestBenchTune(t *testing.T) {
+	encoder := testenv.Model(t, englishEncoder)
+	benchFolder(t)
+	r := benchResult(t, 0, "bench quarter.csv --test test.csv --tune --embedder "+encoder)
+	frozen, tuned := r.Router("model"), r.Router("tuned")
+	if tuned == nil || frozen.Tuned || r.Router("logistic").Tuned || (r.Lead == "tuned") != tuned.Tuned {
+		t.Fatalf("the lead is %s, and the tuned row %+v", r.Lead, tuned)
+	}
+}
+
 // benchAgrees checks a router's decisions against those of `route`.
 func benchAgrees(t *testing.T, r *benchmark.Result, name, routeFlags string) {
 	t.Helper()
