@@ -42,6 +42,9 @@ func (s *Score) add(right bool) {
 
 func findLeakage(ctx context.Context, r *router.Router, examples, test []datasets.Example, s training.Settings) (*Leakage, error) {
 	options := []router.Option{router.WithThreshold(0)}
+	if encoder := r.Model().Encoder; encoder != nil {
+		s.Embedder = encoder // Training may have chosen a variant of the one that it was given.
+	}
 	if s.Cached != nil && s.Embedder.Identity().Backend != embedding.Ngram {
 		options = append(options, router.WithEmbedder(s.Cached(s.Embedder)))
 	}

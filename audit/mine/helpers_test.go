@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/turnout-router/turnout/datasets"
-	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/router"
 	"github.com/turnout-router/turnout/training"
 )
@@ -28,11 +27,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func train(t testing.TB, examples []datasets.Example, s training.Settings, e embedding.Embedder) *router.Router {
+func train(t testing.TB, examples []datasets.Example, s training.Settings) *router.Router {
 	t.Helper()
 	r, _, err := training.Train(t.Context(), examples, s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return must(r.With(router.WithEmbedder(e)))
+	return r
 }

@@ -26,7 +26,7 @@ import (
 func ngramRouter(t *testing.T, examples []datasets.Example, e embedding.Embedder, rungs ...string) *router.Router {
 	s := training.Defaults(e)
 	s.Head, s.Rungs = training.Kernel, rungs
-	return train(t, examples, s, e)
+	return train(t, examples, s)
 }
 
 // shopLog returns 300 training rows, and a log of the other 300 with 12 requests of a new intent at its end.

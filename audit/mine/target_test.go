@@ -16,7 +16,8 @@ import (
 func trainCached(t testing.TB, examples []datasets.Example, e fixture.Cached, seed uint64) *router.Router {
 	s := e.Settings()
 	s.Head, s.Seed = training.Kernel, seed
-	return train(t, examples, s, e)
+	r := train(t, examples, s)
+	return must(r.With(router.WithEmbedder(e.Wrap(r.Model().Encoder))))
 }
 
 // An outcome is the share of requests left unanswered, and the share of answers that are right.
@@ -50,7 +51,7 @@ func TestMinedRowsCutTheUnansweredShareMoreThanRandomOnes(t *testing.T) {
 		traffic := slices.DeleteFunc(fixture.Shuffled(all, seed), func(x datasets.Example) bool { return r.Model().TrainedOn(x.Text) })
 		var mined, unchecked, rest []datasets.Example
 		picked, wrong := map[int]bool{}, 0
-		for _, p := range must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: count, Embedder: e, Seed: seed})).Picks {
+		for _, p := range must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: count, Embedder: e.Wrap(r.Model().Encoder), Seed: seed})).Picks {
 			picked[p.Line-1], mined, unchecked = true, append(mined, traffic[p.Line-1]), append(unchecked, datasets.Example{Text: p.Text})
 			if p.Label != datasets.OutOfScope {
 				unchecked[len(unchecked)-1].Intents = []string{p.Label}
@@ -89,7 +90,7 @@ func TestIntentsLeftOutOfTrainingAppearAsClusters(t *testing.T) {
 	for seed := range seeds {
 		leftOut := fixture.Shuffled(datasets.IntentNames(all), seed)[:5]
 		r := trainCached(t, slices.DeleteFunc(slices.Clone(all), func(x datasets.Example) bool { return slices.Contains(leftOut, datasets.Label(x.Intents)) }), e, seed)
-		clusters := must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: 100, Embedder: e})).Clusters
+		clusters := must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: 100, Embedder: e.Wrap(r.Model().Encoder)})).Clusters
 		// An intent appears when it has most of a cluster's texts.
 		found := map[string]int{}
 		for _, c := range clusters {
