@@ -72,10 +72,11 @@ func findOverlaps(readings []reading, intents []string) []Overlap {
 			confused[pair] = append(confused[pair], rowOf(*r.Example))
 		}
 	}
-	overlaps := []Overlap{}
+	// A weak head confuses every intent with some other, so a pair must stand out from its error rate too.
+	overlaps, least := []Overlap{}, max(overlapSeverity, 1.25*(1-agreement(readings)))
 	for pair, rows := range confused {
 		a, b := sizes[pair[0]], sizes[pair[1]]
-		if severity := float64(len(rows)) / float64(max(min(a, b), 1)); len(rows) >= overlapRows && severity >= overlapSeverity {
+		if severity := float64(len(rows)) / float64(max(min(a, b), 1)); len(rows) >= overlapRows && severity >= least {
 			overlaps = append(overlaps, Overlap{[2]string{intents[pair[0]], intents[pair[1]]}, a + b, rows, severity})
 		}
 	}
