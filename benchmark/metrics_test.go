@@ -115,6 +115,12 @@ func TestFiguresHoldOnAnyRows(t *testing.T) {
 	})
 }
 
+func TestThreeRowsProveNothing(t *testing.T) {
+	if d := mean([]float64{1, 1, 1}).difference(); d.P != 0.25 {
+		t.Errorf("p is %v, and the sign test gives 0.25", d.P)
+	}
+}
+
 func TestCost(t *testing.T) {
 	rates := Rates{CPUHour: 0.036, Price: llm.Price{Input: 1, Output: 10}, Volume: 2_000_000}
 	// 1,000 requests take 2 s of CPU ($0.00002), and half of them 300 tokens in and 10 out ($0.20).

@@ -111,7 +111,8 @@ func (s *statistic) share() *Figure { return s.figure(0, 1) }
 func (s *statistic) exceeds(bound float64) float64 {
 	se, t := s.spread()
 	if se < 1e-15 {
-		return indicator(s.value <= bound+1e-15)
+		// All rows agree, which a few can do by chance: the sign test says how often.
+		return max(indicator(s.value <= bound+1e-15), math.Pow(0.5, float64(len(s.without))))
 	}
 	return t.Survival((s.value - bound) / se)
 }
