@@ -2,7 +2,6 @@ package training
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
@@ -94,7 +93,7 @@ func (t *trainer) chooseView(ctx context.Context, plain view, doubled [][]float3
 		}
 		outcomes[i] = t.outcomes(scores)
 	}
-	if gains, losses := changes(outcomes[0], outcomes[1]); gains-losses <= math.Sqrt(gains+losses) {
+	if !beats(outcomes[1], outcomes[0], 1) {
 		return plain, nil
 	}
 	t.useEncoder(t.model.Encoder.WithMiddle(true))

@@ -90,7 +90,7 @@ func (t *trainer) chooseHead(ctx context.Context, d classifier.Data) (string, er
 	}
 	best := len(heads) - 1
 	for i := best - 1; i >= 0; i-- {
-		if gains, losses := changes(outcomes[best], outcomes[i]); gains-losses > 2*math.Sqrt(gains+losses) {
+		if beats(outcomes[i], outcomes[best], 2) {
 			best = i
 		}
 	}
@@ -105,27 +105,26 @@ func fitKernelHead(ctx context.Context, d classifier.Data) (*classifier.Head, er
 	return fit.Head, nil
 }
 
-// chooseStrength walks from C = 30 in steps of about three, for as long as held-out accuracy rises.
+// chooseStrength walks from C = 30 in steps of about three, for as long as
+// held-out accuracy rises by more than its noise.
 func (t *trainer) chooseStrength(ctx context.Context, d classifier.Data, folds []fold) (float64, heldOut, error) {
 	strengths := []float64{0.3, 1, 3, 10, 30, 100, 300, 1000}
+	try := func(at int) (heldOut, error) {
+		_, scores, err := t.crossValidate(ctx, fmt.Sprintf("Trying the logistic head, C=%g", strengths[at]), d, folds, classifier.Logistic{C: strengths[at]}.Fit)
+		return scores, err
+	}
 	const start = 4
-	best, bestAccuracy := start, -1.0
-	var bestScores heldOut
-	for _, walk := range [][2]int{{start, 1}, {start - 1, -1}} {
-		for at := walk[0]; at >= 0 && at < len(strengths) && best <= max(at, start); at += walk[1] {
-			stage := fmt.Sprintf("Trying the logistic head, C=%g", strengths[at])
-			_, scores, err := t.crossValidate(ctx, stage, d, folds, classifier.Logistic{C: strengths[at]}.Fit)
-			if err != nil {
-				return 0, scores, err
+	best := start
+	bestScores, err := try(best)
+	for _, step := range []int{1, -1} {
+		for at := start + step; err == nil && best == at-step && at >= 0 && at < len(strengths); at += step {
+			var scores heldOut
+			if scores, err = try(at); err == nil && beats(t.outcomes(scores), t.outcomes(bestScores), 1) {
+				best, bestScores = at, scores
 			}
-			accuracy := shareTrue(t.outcomes(scores))
-			if accuracy <= bestAccuracy {
-				break
-			}
-			best, bestAccuracy, bestScores = at, accuracy, scores
 		}
 	}
-	return strengths[best], bestScores, nil
+	return strengths[best], bestScores, err
 }
 
 // cut returns the score that separates a multi-label answer from the other intents, or nil.
@@ -161,19 +160,19 @@ func sameSet[T comparable](a, b []T) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(item T) bool { return !slices.Contains(b, item) })
 }
 
-func shareTrue(outcomes []bool) float64 {
-	gains, _ := changes(make([]bool, len(outcomes)), outcomes)
-	return gains / float64(max(len(outcomes), 1))
+func shareTrue(outcomes []bool) (share float64) {
+	for _, ok := range outcomes {
+		share += indicator(ok)
+	}
+	return share / float64(max(len(outcomes), 1))
 }
 
-// changes counts the rows that became right, and those that became wrong.
-func changes(before, after []bool) (gains, losses float64) {
-	for i := range before {
-		if after[i] && !before[i] {
-			gains++
-		} else if before[i] && !after[i] {
-			losses++
-		}
+// beats reports whether a challenger is right on more of the same rows, by so many standard errors.
+func beats(challenger, holder []bool, errors float64) bool {
+	var lead, differences float64
+	for i := range holder {
+		difference := indicator(challenger[i]) - indicator(holder[i])
+		lead, differences = lead+difference, differences+difference*difference
 	}
-	return gains, losses
+	return lead > errors*math.Sqrt(differences)
 }

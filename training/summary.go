@@ -98,7 +98,7 @@ type HeldOut struct {
 	Scores []float32
 }
 
-func (t *trainer) summarise(simulated sample, highest *judged, rungNotes map[string]string) {
+func (t *trainer) summarise(simulated workload, highest *judged, rungNotes map[string]string) {
 	s, m := &t.summary, t.model
 	s.Rows, s.Intents, s.MultiLabel, s.Goal, s.OOSShare = len(t.examples), len(t.names), t.multiLabel, t.Precision, t.OOSShare
 	s.Embedder, s.Unvalidated, s.Notes = m.Embedder.String(), []string{}, append([]string{}, s.Notes...)

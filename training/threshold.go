@@ -13,8 +13,8 @@ import (
 	"github.com/turnout-router/turnout/router/model"
 )
 
-// A sample is traffic, real or simulated, as the ladder sees it.
-type sample struct {
+// A workload is traffic, real or simulated, as the ladder sees it.
+type workload struct {
 	traces []*router.Trace
 	weight func(row int) float64
 	// right returns 1 for a right answer and 0 for a wrong one or, with no label, the chance.
@@ -30,7 +30,7 @@ func indicator(ok bool) float64 {
 	return 0
 }
 
-func (s sample) total() (weight float64) {
+func (s workload) total() (weight float64) {
 	for row := range s.traces {
 		weight += s.weight(row)
 	}
@@ -38,7 +38,7 @@ func (s sample) total() (weight float64) {
 }
 
 // point measures the answers at a threshold, of one rung or of all when rung is "".
-func (s sample) point(threshold float64, rung string) classifier.Point {
+func (s workload) point(threshold float64, rung string) classifier.Point {
 	p := classifier.Point{Threshold: threshold}
 	for row, trace := range s.traces {
 		if step, ok := trace.At(threshold); ok && (rung == "" || step.Rung == rung) {
@@ -49,20 +49,20 @@ func (s sample) point(threshold float64, rung string) classifier.Point {
 	return p
 }
 
-func (s sample) curve(goal float64) classifier.Curve {
+func (s workload) curve(goal float64) classifier.Curve {
 	thresholds := classifier.Thresholds(goal)
 	curve := make(classifier.Curve, len(thresholds))
 	parallel.For(len(curve), func(i int) { curve[i] = s.point(thresholds[i], "") })
 	return curve
 }
 
-func (t *trainer) settle(evidence string, p classifier.Point, s sample, reached bool) {
+func (t *trainer) settle(evidence string, p classifier.Point, s workload, reached bool) {
 	t.summary.Evidence, t.summary.Threshold, t.summary.Reached = evidence, p.Threshold, reached
 	t.summary.Precision, t.summary.Coverage = p.Precision(), p.Answered/max(s.total(), 1)
 }
 
 // solveThreshold finds the threshold from the best evidence there is.
-func (t *trainer) solveThreshold(ctx context.Context, m *model.Model, simulated sample) error {
+func (t *trainer) solveThreshold(ctx context.Context, m *model.Model, simulated workload) error {
 	point, reached := simulated.curve(t.Precision).Solve(t.Precision)
 	if !slices.ContainsFunc(t.trials, trial.inScope) {
 		// Nothing could be measured, so each answer must meet the goal by the calibration's priors.
@@ -91,7 +91,7 @@ func (t *trainer) solveThreshold(ctx context.Context, m *model.Model, simulated 
 }
 
 // estimate re-estimates the share of right answers on traffic, without its labels.
-func (t *trainer) estimate(traffic, simulated sample) {
+func (t *trainer) estimate(traffic, simulated workload) {
 	var confidences []float64
 	for _, trace := range traffic.traces {
 		step, _ := trace.At(0)
@@ -112,7 +112,7 @@ func (t *trainer) noLooser(curve classifier.Curve) classifier.Curve {
 }
 
 // checkAgainstLabels uses labels that were too few, or too bad, to certify the goal.
-func (t *trainer) checkAgainstLabels(measured classifier.Curve, labelled sample) {
+func (t *trainer) checkAgainstLabels(measured classifier.Curve, labelled workload) {
 	t.summary.Traffic.RowsNeeded = measured.RowsNeeded(t.Precision, len(labelled.traces))
 	enough := classifier.AnswersNeeded(1, t.Precision)
 	if measured.At(t.summary.Threshold).Answered < enough {
@@ -130,7 +130,7 @@ func (t *trainer) checkAgainstLabels(measured classifier.Curve, labelled sample)
 const maxTraffic = 20_000
 
 // routeTraffic returns all usable rows, and those whose labels may certify.
-func (t *trainer) routeTraffic(ctx context.Context, m *model.Model) (all, labelled sample, err error) {
+func (t *trainer) routeTraffic(ctx context.Context, m *model.Model) (all, labelled workload, err error) {
 	requests := slices.DeleteFunc(slices.Clone(t.Traffic), func(q datasets.Request) bool { return q.TooLong || model.Clean(q.Text) == "" })
 	if len(requests) > maxTraffic {
 		rand.New(rand.NewPCG(t.Seed, 2)).Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })

@@ -101,7 +101,7 @@ func (t *trainer) train(ctx context.Context) error {
 		notes[router.StaticRung] = "the ngram embedder is as fast"
 	}
 
-	simulated := sample{
+	simulated := workload{
 		traces: t.traces(static, embedded),
 		weight: func(i int) float64 { return t.trials[i].weight },
 		right:  func(i int, step router.Step) float64 { return indicator(sameSet(step.Intents, t.trials[i].want)) },

@@ -128,3 +128,16 @@ func TestCompoundRequests(t *testing.T) {
 		atLeast(t, c.name+", whole or abstained", right+abstained, c.safe)
 	}
 }
+
+func TestTuning(t *testing.T) {
+	slow(t)
+	for name, floor := range map[string]float64{"banking77/train_10": 88, "clinc150/train_10": 92.5, "hint3-sofmattress/train": 79, "hint3-curekart/train": 0} {
+		t.Run(name, func(t *testing.T) {
+			frozen, _ := evaluate(t, name)
+			tuned, summary := evaluate(t, name, "--tune")
+			t.Logf("%+v", *summary.Tuning)
+			atLeast(t, "accuracy", tuned.accuracy, floor)
+			atLeast(t, "AUROC", tuned.auroc, frozen.auroc-1)
+		})
+	}
+}

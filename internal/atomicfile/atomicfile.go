@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 // Write replaces the file at path with what write produces. After a failure or
@@ -37,17 +40,35 @@ func replace(path string, write func(io.Writer) error) error {
 		}
 		mode = old.Mode().Perm()
 	}
-	temp := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+rand.Text()[:8]+".tmp")
+	prefix := "." + filepath.Base(path) + "."
+	sweep(filepath.Dir(path), prefix)
+	temp := filepath.Join(filepath.Dir(path), prefix+rand.Text()[:randomLetters]+".tmp")
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	buffer := bufio.NewWriter(file)
-	if err = errors.Join(write(buffer), buffer.Flush(), file.Sync(), file.Close()); err == nil {
+	if err = cmp.Or(write(buffer), buffer.Flush(), file.Sync(), file.Close()); err == nil {
 		err = os.Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp)
 	}
 	return err
+}
+
+const randomLetters = 8
+
+// sweep removes the temporary files of killed runs. No live run leaves one untouched for an hour.
+func sweep(dir, prefix string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		rest, ok := strings.CutPrefix(entry.Name(), prefix)
+		if !ok || len(rest) <= randomLetters || rest[randomLetters:] != ".tmp" {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }

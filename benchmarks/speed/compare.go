@@ -1,0 +1,115 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/turnout-router/turnout/datasets"
+	"github.com/turnout-router/turnout/router"
+)
+
+var everyRow = []string{"--rungs", "embedding", "--head", "logistic"}
+
+func modelFile() string { return filepath.Join(work, "model.turnout") }
+
+func train(file string, flags ...string) (elapsed, megabytes float64) {
+	return run(turnout(append([]string{"train", file, "-o", modelFile()}, flags...)...))
+}
+
+// routers compares text in, decision out.
+func routers() {
+	t := newTable()
+	var starts, peaks []float64
+	for range *rounds {
+		for _, name := range []string{"banking77/train", "banking77/train_10", "clinc150/train", "clinc150/train_10"} {
+			file, test := data(name), data(path.Dir(name)+"/test")
+			peer, rows := rival(filepath.Join(*shared, "peers/pipeline.py"), file, test), read(test)
+			elapsed, _ := train(file)
+			t.add(name+": train, s", elapsed, peer.Train)
+			if name != "banking77/train" {
+				decide(t, name+": default", rows, peer, false)
+				continue
+			}
+			peaks = append(peaks, decide(t, name+": default", rows, peer, true))
+			for range 5 {
+				elapsed, _ = run(turnout("route", modelFile(), "a request that only the encoder can judge"))
+				starts = append(starts, 1000*elapsed)
+			}
+			elapsed, _ = train(file, "--head", "logistic")
+			t.add(name+": train --head logistic, s", elapsed, peer.Train)
+			train(file, everyRow...)
+			decide(t, name+": encoder on every row", rows, peer, true)
+		}
+	}
+	t.print()
+	fmt.Printf("\nbanking77's default model: %.0f ms from process start to the first decision, %.0f MB resident at most.\n", median(starts), median(peaks))
+}
+
+// decide times the model through the Go API and, with commands, through `route`, whose peak memory it returns.
+func decide(t *table, name string, rows []datasets.Example, peer rivalResult, commands bool) (megabytes float64) {
+	r, texts := must(router.Load(modelFile())), datasets.Texts(rows)
+	t.add(name+", API, texts/s", float64(len(texts))/seconds(func() { must(r.RouteAll(context.Background(), texts)) }), peer.Rate)
+	t.add(name+", API, one text, ms", medianMilliseconds(texts, func(text string) { must(r.Route(context.Background(), text)) }), peer.Median)
+	if !commands {
+		return 0
+	}
+	// The command's time includes its start, which the rival's does not, so it gets the rows three times over.
+	rows = slices.Repeat(rows, 3)
+	elapsed, megabytes := run(turnout("route", modelFile(), "--input", write("input.csv", rows)))
+	t.add(name+", --input, texts/s", float64(len(rows))/elapsed, peer.Rate)
+	piped := turnout("route", modelFile())
+	piped.Stdin = strings.NewReader(strings.Join(datasets.Texts(rows), "\n"))
+	elapsed, _ = run(piped)
+	t.add(name+", stdin, texts/s", float64(len(rows))/elapsed, peer.Rate)
+	t.add(name+", stdin, one text, ms", converse(modelFile(), texts), peer.Median)
+	return megabytes
+}
+
+// encoders runs the encoder on every row. Here the rival stops at the vector, and turnout goes on to the decision.
+func encoders() {
+	t := newTable()
+	const rows = 1000
+	for range *rounds {
+		peer := filepath.Join(*shared, "peers/speed.py")
+		short := every(read(data("banking77/test")), rows)
+		train(data("banking77/train_10"), everyRow...)
+		decide(t, "short texts", short, rival(peer, write("short.csv", short), "ort-int8"), false)
+		long := lengthened(read(data("banking77/test")), 128)
+		decide(t, "128 tokens", long, rival(peer, write("long.csv", long), "ort-int8"), true)
+		russian := every(read(data("ru-chatbot/test")), rows)
+		train(data("ru-chatbot/train"), everyRow...)
+		decide(t, "multilingual", russian, rival("benchmarks/peers/multilingual.py", peer, write("russian.csv", russian)), true)
+	}
+	t.print()
+}
+
+func every(rows []datasets.Example, n int) (picked []datasets.Example) {
+	for i := range n {
+		picked = append(picked, rows[i*len(rows)/n])
+	}
+	return picked
+}
+
+// lengthened joins rows of one intent into texts of about the given number of tokens.
+func lengthened(rows []datasets.Example, tokens int) (long []datasets.Example) {
+	m := must(router.Load(modelFile())).Model()
+	var joined datasets.Example
+	for _, row := range rows {
+		if !slices.Equal(joined.Intents, row.Intents) {
+			joined = datasets.Example{Intents: row.Intents}
+		}
+		for word := range strings.FieldsSeq(row.Text) {
+			if joined.Text = strings.TrimSpace(joined.Text + " " + word); len(m.Tokenize(joined.Text).IDs) >= tokens {
+				long, joined.Text = append(long, joined), ""
+				break
+			}
+		}
+	}
+	return long
+}
