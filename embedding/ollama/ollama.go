@@ -35,7 +35,7 @@ func New(ctx context.Context, name string) (*Embedder, error) {
 	e := &Embedder{model: model, window: min(cmp.Or(model.Window, mostTokens), mostTokens)}
 	id := embedding.Identity{Backend: embedding.Ollama, Name: model.Name, Digest: model.Digest}
 	// A text that is likely too long goes alone, so that it fails no batch.
-	e.Embedder, err = service.NewEmbedder(ctx, id, service.Batching{Texts: batchTexts, AloneBytes: 3 * e.window, Send: e.send})
+	e.Embedder, err = service.NewEmbedder(ctx, id, model.Source, service.Batching{Texts: batchTexts, AloneBytes: 3 * e.window, Send: e.send})
 	if err != nil {
 		return nil, err
 	}

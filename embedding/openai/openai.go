@@ -35,7 +35,7 @@ func New(ctx context.Context, name, baseURL string) (*Embedder, error) {
 		batching.AloneBytes = e.window - specialTokens
 	}
 	id := embedding.Identity{Backend: embedding.OpenAI, Name: model.Name, Digest: model.Digest}
-	if e.Embedder, err = service.NewEmbedder(ctx, id, batching); err != nil {
+	if e.Embedder, err = service.NewEmbedder(ctx, id, model.Source, batching); err != nil {
 		return nil, err
 	}
 	return e, nil

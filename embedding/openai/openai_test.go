@@ -110,3 +110,20 @@ func TestBadVectorsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAliasKeepsItsPrefix(t *testing.T) {
+	for list, want := range map[string]string{
+		`{"data":[{"id":"me/mine:latest","owned_by":"me"}]}`:                          "classification: ",
+		`{"data":[{"id":"me/mine","owned_by":"vllm","root":"intfloat/e5-small-v2"}]}`: "query: ",
+		`{"data":[{"id":"me/mine","owned_by":"me"}]}`:                                 "",
+	} {
+		server := mock.Ollama(t, "me/mine:latest", nil, mock.Routes{
+			"/api/show":      mock.Reply(200, `{"model_info":{"general.basename":"nomic-embed-text"}}`),
+			"/v1/models":     mock.Reply(200, list),
+			"/v1/embeddings": mock.Reply(200, `{"data":[{"embedding":[1]}]}`),
+		})
+		if e, err := openai.New(t.Context(), "me/mine", server.URL+"/v1"); err != nil || e.Identity().Prefix != want {
+			t.Errorf("%s gave %+v, %v; want the prefix %q", list, e, err, want)
+		}
+	}
+}

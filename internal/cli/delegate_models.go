@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/turnout-router/turnout/delegate"
 	"github.com/turnout-router/turnout/delegate/teamfile"
 	"github.com/turnout-router/turnout/embedding"
+	"github.com/turnout-router/turnout/internal/service"
 	"github.com/turnout-router/turnout/llm"
 )
 
@@ -63,7 +63,7 @@ func (t *teamModels) model(ctx context.Context, agent teamfile.Agent) (delegate.
 	}
 	own := *t.services
 	if agent.BaseURL != "" {
-		if err := checkTeamURL(agent.BaseURL, own.baseURL); err != nil {
+		if err := service.CheckTeamURL(agent.BaseURL, own.baseURL); err != nil {
 			return delegate.Model{}, err
 		}
 		own.baseURL = agent.BaseURL
@@ -78,38 +78,17 @@ func (t *teamModels) model(ctx context.Context, agent teamfile.Agent) (delegate.
 	if err != nil {
 		return delegate.Model{}, err
 	}
-	service := teamService{agent.Model, own.baseURL, price}
+	shared := teamService{agent.Model, own.baseURL, price}
 	// An agent with no price never shares, so that --max-spend refuses it.
-	if t.chats[service] == nil || own.rates == nil && own.flags.Changed("max-spend") {
+	if t.chats[shared] == nil || own.rates == nil && own.flags.Changed("max-spend") {
 		if address, err := url.Parse(agent.BaseURL); err == nil && address.Host != "" {
 			t.say("The team file sends text to %s for %s", address.Host, agent.Model)
 		}
-		if t.chats[service], err = own.chat(ctx, agent.Model); err != nil {
+		if t.chats[shared], err = own.chat(ctx, agent.Model); err != nil {
 			return delegate.Model{}, err
 		}
 		// The first model made the budget that all the others must share.
 		t.services.options.Budget = own.options.Budget
 	}
-	return delegate.Model{Chat: t.chats[service], Instructions: agent.Instructions, Price: price, MaxTokens: agent.MaxTokens}, nil
-}
-
-// checkTeamURL keeps a team file from choosing who gets a key. OpenAI's and
-// Gemini's keys are bound to their hosts, but TURNOUT_API_KEY goes to any other
-// server, so the user must have named that one with --base-url.
-func checkTeamURL(fromFile, fromFlag string) error {
-	origin := func(address string) string {
-		if u, err := url.Parse(strings.TrimSpace(address)); err == nil && u.Host != "" {
-			return u.Scheme + "://" + strings.ToLower(u.Host)
-		}
-		return ""
-	}
-	switch target := origin(fromFile); {
-	case target == "":
-		return errors.New("base_url must look like https://HOST/v1 or http://localhost:PORT/v1")
-	case os.Getenv("TURNOUT_API_KEY") == "", target == origin(fromFlag),
-		target == "https://api.openai.com", target == "https://generativelanguage.googleapis.com":
-		return nil
-	default:
-		return fmt.Errorf("a team file cannot send TURNOUT_API_KEY to %s: name that server with --base-url if the key is for it, or unset the key", target)
-	}
+	return delegate.Model{Chat: t.chats[shared], Instructions: agent.Instructions, Price: price, MaxTokens: agent.MaxTokens}, nil
 }

@@ -1,11 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/turnout-router/turnout/embedding"
@@ -31,8 +31,9 @@ type Embedder struct {
 }
 
 // NewEmbedder completes the identity with the model's task prefix and, by embedding one word, its dimension.
-func NewEmbedder(ctx context.Context, id embedding.Identity, batching Batching) (*Embedder, error) {
-	id.Prefix = taskPrefix(id.Name)
+// The source, if known, gives a model under an alias its prefix.
+func NewEmbedder(ctx context.Context, id embedding.Identity, source string, batching Batching) (*Embedder, error) {
+	id.Prefix = cmp.Or(taskPrefix(id.Name), taskPrefix(source))
 	e := &Embedder{id, batching}
 	probe, err := e.send(ctx, []string{id.Prefix + "hello"})
 	if err != nil {
@@ -133,27 +134,4 @@ func (e *Embedder) send(ctx context.Context, texts []string) (vectors []embeddin
 		}
 	}
 	return vectors, nil
-}
-
-const instruction = "Instruct: Classify the intent of the request\nQuery:"
-
-// taskPrefixes are what the models were trained to see before a text to classify. No server adds them.
-var taskPrefixes = []struct {
-	name   *regexp.Regexp
-	prefix string
-}{
-	{regexp.MustCompile(`nomic-embed-text`), "classification: "},
-	{regexp.MustCompile(`embeddinggemma`), "task: classification | query: "},
-	{regexp.MustCompile(`qwen3-embedding`), instruction},
-	{regexp.MustCompile(`\be5-.*instruct`), instruction + " "},
-	{regexp.MustCompile(`\be5-(small|base|large)`), "query: "},
-}
-
-func taskPrefix(name string) string {
-	for _, task := range taskPrefixes {
-		if task.name.MatchString(strings.ToLower(name)) {
-			return task.prefix
-		}
-	}
-	return ""
 }

@@ -74,12 +74,17 @@ func (c *client) connectionError(ctx context.Context, err error) error {
 	return e
 }
 
+// The services share no error codes, so these are their own words.
 var (
-	tooLong     = regexp.MustCompile(`(?i)context[ _](length|size|window)|too (long|large)|maximum input length|max_tokens_per_request`)
+	tooLong = regexp.MustCompile(`(?i)context[ _](length|size|window)|too (long|large)|` +
+		`maximum (input|model) length|maximum number of tokens allowed|max_tokens_per_request`)
+	// overRate is OpenAI's 429 for one request that holds more tokens than a whole minute allows.
+	overRate    = regexp.MustCompile(`Request too large for`)
 	quotaSpent  = regexp.MustCompile(`insufficient_quota|"quotaId":\s*"[^"]*PerDay`)
-	runnerCrash = regexp.MustCompile(`runner (has unexpectedly stopped|process has terminated)`)
-	badKey      = regexp.MustCompile(`(?i)API[ _]key`)
-	retryDelay  = regexp.MustCompile(`"retryDelay":\s*"([0-9.]+)s"`)
+	runnerCrash = regexp.MustCompile(`runner has unexpectedly stopped|process (has terminated|no longer running)|encountered while running the model`)
+	// badKey is narrow, because a refusal can quote a request that asks about API keys.
+	badKey     = regexp.MustCompile(`(?i)"(message|error)":\s*"(API key (not valid|expired)|Please pass a valid API key|Incorrect API key|Your API key was reported)`)
+	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([0-9.]+)s"`)
 )
 
 func (c *client) statusError(status int, header http.Header, body []byte) *Error {
@@ -88,10 +93,12 @@ func (c *client) statusError(status int, header http.Header, body []byte) *Error
 	switch {
 	case status/100 == 3:
 		body, advice = nil, "redirects are not followed, so give the final address"
-	case status == http.StatusUnauthorized, status == http.StatusBadRequest && badKey.Match(body):
+	case status == http.StatusUnauthorized, status/100 == 4 && badKey.Match(body):
 		e.Kind, advice = Unauthorized, "check "+c.keyVar
 	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests && quotaSpent.Match(body):
 		e.Kind, advice = QuotaSpent, "the quota is spent, so wait for it to renew or raise it"
+	case status == http.StatusTooManyRequests && overRate.Match(body):
+		e.Kind = TooLong
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status > http.StatusNotImplemented:
 		e.Kind = Transient
 	case status == http.StatusRequestEntityTooLarge, tooLong.Match(body):

@@ -34,6 +34,8 @@ type Ollama struct {
 	// Name is the model's name in lower case, without the default tag.
 	Name   string
 	Digest string
+	// Source is what the server says the model was made from, which a renamed copy keeps.
+	Source string
 	// Window is the most tokens that the model reads, or 0 if the server does not say.
 	Window       int
 	Capabilities []model.Capability
@@ -121,6 +123,8 @@ func describe(ctx context.Context, c *client, name string, use model.Capability)
 	}
 	window, _ := info.ModelInfo[fmt.Sprint(info.ModelInfo["general.architecture"], ".context_length")].(float64)
 	o.Window, o.Capabilities = int(window), info.Capabilities
+	basename, _ := info.ModelInfo["general.basename"].(string)
+	o.Source = strings.TrimSpace(basename + " " + info.Details.ParentModel)
 	switch {
 	case o.Can(use):
 		return o, nil

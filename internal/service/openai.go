@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ type OpenAI struct {
 	Name string
 	// Digest stands for the weights, where the server says which it runs.
 	Digest string
+	// Source is the model that the server says it runs under Name, or "".
+	Source string
 	// Ollama is set when the server is Ollama, whose own API tells what /v1 does not.
 	Ollama *Ollama
 }
@@ -54,40 +55,6 @@ func (o *OpenAI) Post(ctx context.Context, endpoint string, in, out any) error {
 	return o.call(ctx, endpoint, in, out)
 }
 
-// openAIClient picks the one key that the address may be sent.
-func openAIClient(baseURL string) (*client, error) {
-	if baseURL == "" && os.Getenv("OPENAI_BASE_URL") != "" {
-		return nil, errors.New("OPENAI_BASE_URL is set but is not used: name the service with --base-url")
-	}
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(baseURL), "https://api.openai.com/v1"))
-	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("the base URL must look like https://HOST/v1 or http://localhost:PORT/v1")
-	}
-	base.Path = strings.TrimRight(base.Path, "/")
-	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/chat/completions"), "/embeddings")
-	base.Path = cmp.Or(base.Path, "/")
-
-	c := &client{base: base, keyVar: "TURNOUT_API_KEY"}
-	switch host := strings.TrimSuffix(strings.ToLower(base.Host), ":443"); {
-	case host == "api.openai.com", strings.HasSuffix(host, ".api.openai.com"):
-		c.keyVar, c.hosted = "OPENAI_API_KEY", true
-	case host == "generativelanguage.googleapis.com":
-		c.keyVar, c.hosted = "GEMINI_API_KEY", true
-	}
-	c.key = strings.TrimSpace(os.Getenv(c.keyVar))
-	switch {
-	case base.User != nil:
-		return nil, fmt.Errorf("the base URL cannot hold a user or password: put the key in %s", c.keyVar)
-	case c.key == "" && c.hosted:
-		return nil, fmt.Errorf("%s needs a key: set %s, or name another service with --base-url", base.Host, c.keyVar)
-	case strings.ContainsFunc(c.key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, fmt.Errorf("%s holds a space or a character that no key has: set it again", c.keyVar)
-	case c.key != "" && base.Scheme == "http" && !loopback(base):
-		return nil, fmt.Errorf("%s is not sent over plain http to %s: use https, or unset it", c.keyVar, base.Host)
-	}
-	return c, nil
-}
-
 // A listing is one entry of /models.
 type listing struct {
 	ID    string
@@ -99,6 +66,12 @@ type listing struct {
 		Parameters json.Number `json:"n_params"`
 		Size       json.Number
 	}
+}
+
+// foreignToOllama reports an entry that Ollama would not write: it gives a
+// name's namespace as the owner, and always a tag.
+func (m listing) foreignToOllama() bool {
+	return m.Owner != "library" && (!strings.Contains(m.ID, ":") || m.Owner != model.ParseName(m.ID).Namespace)
 }
 
 func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
@@ -115,12 +88,12 @@ func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
 		return nil // not every server lists its models, and not every key may read the list
 	}
 
-	if slices.ContainsFunc(list.Data, func(m listing) bool { return m.Owner == "library" }) {
+	if !slices.ContainsFunc(list.Data, listing.foreignToOllama) {
 		own, base := *o.client, *o.base
 		base.Path, own.base = strings.TrimSuffix(base.Path, "v1"), &base
 		o.Ollama, err = describe(ctx, &own, o.Name, use)
 		if err == nil {
-			o.Name, o.Digest = o.Ollama.Name, o.Ollama.Digest
+			o.Name, o.Digest, o.Source = o.Ollama.Name, o.Ollama.Digest, o.Ollama.Source
 		}
 		if Details(err).Status == 0 { // a status means that a proxy passes only /v1
 			return err
@@ -133,7 +106,8 @@ func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
 	}
 	if i >= 0 {
 		if m := list.Data[i]; m.Root != "" || m.Meta.Size != "" {
-			o.Digest = fingerprint(path.Base(cmp.Or(m.Root, m.ID)), m.Meta.Parameters.String(), m.Meta.Size.String())
+			o.Source = cmp.Or(m.Root, m.ID)
+			o.Digest = fingerprint(path.Base(o.Source), m.Meta.Parameters.String(), m.Meta.Size.String())
 		}
 		return nil
 	}

@@ -49,6 +49,18 @@ func TestEachKeyGoesToItsOwnService(t *testing.T) {
 	}
 }
 
+func TestTeamFileCannotRedirectAKey(t *testing.T) {
+	t.Setenv(otherKeyVar, "other")
+	for base, allowed := range map[string]bool{
+		"https://eu.api.openai.com/v1": true, "https://NAMED.example/v2": true,
+		"http://named.example/v1": false, "https://api.openai.com.example": false, "named.example": false,
+	} {
+		if err := CheckTeamURL(base, "https://named.example/v1"); (err == nil) != allowed {
+			t.Errorf("%s gave %v", base, err)
+		}
+	}
+}
+
 func TestOllamaAddress(t *testing.T) {
 	t.Setenv(remoteVar, "")
 	for host, want := range map[string]string{
@@ -140,6 +152,14 @@ var statuses = []struct {
 	{500, "", `{"error":{"type":"exceed_context_size_error"}}`, TooLong, 0},
 	{501, "", ``, Failed, 0},
 	{400, "", `[{"error":{"message":"API key not valid"}}]`, Unauthorized, 0},
+	{400, "", `[{"error":{"message":"Please pass a valid API key"}}]`, Unauthorized, 0},
+	{403, "", `{"error":{"message": "Your API key was reported as leaked."}}`, Unauthorized, 0},
+	{400, "", `{"message":"1 validation error, input: 'my API key expired'"}`, Refused, 0},
+	{400, "", `[{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}]`, TooLong, 0},
+	{400, "", `{"message":"The decoder prompt (length 9) is longer than the maximum model length of 8."}`, TooLong, 0},
+	{429, "", `{"error":{"message":"Request too large for m on tokens per min (TPM): Limit 8, Requested 9."}}`, TooLong, 0},
+	{500, "", `{"error":"llama-server process has terminated: signal: killed"}`, Transient, 0},
+	{500, "", `{"error":"an error was encountered while running the model: unexpected EOF"}`, Transient, 0},
 	{400, "", `[]`, Refused, 0},
 }
 

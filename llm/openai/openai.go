@@ -51,7 +51,7 @@ func (c *Chat) Chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	return reply, err
 }
 
-var noTools = regexp.MustCompile(`(?i)not support (tools|function)|(tools|tool use|function calling)\W* (is|are) not (supported|enabled)|enable-auto-tool-choice|tools param requires`)
+var noTools = regexp.MustCompile(`(?i)not support (tools|function)|(tools|tool use|function calling)\W* (is|are) not (supported|enabled)|enable-auto-tool-choice|tools param requires|endpoints found that support tool use`)
 
 // exchange sends the request again without each part that the server refuses. A refusal is free.
 func (c *Chat) exchange(ctx context.Context, req llm.Request) (llm.Reply, error) {

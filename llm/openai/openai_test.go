@@ -59,6 +59,27 @@ func TestRefusedFieldsAreDroppedOnce(t *testing.T) {
 	}
 }
 
+func TestModelWithNoSystemRoleOrJSONMode(t *testing.T) {
+	for _, refusal := range []string{"Developer instruction is not enabled for models/m", "System role not supported"} {
+		chat, server := open(t, func(body mock.Body) (int, any) {
+			switch {
+			case strings.Contains(fmt.Sprint(body), "role:system"):
+				return 400, mock.Body{"error": refusal}
+			case body["response_format"] != nil:
+				return 400, mock.Body{"error": "JSON mode is not enabled for models/m"}
+			}
+			return 200, done
+		})
+		req := llm.Request{Messages: []llm.Message{{Role: llm.System, Content: "Judge."}, hello.Messages[0]}, Schema: json.RawMessage(`{}`)}
+		_, err := chat.Chat(t.Context(), req)
+		sent := server.Bodies(endpoint)
+		const want = "[map[content:Judge.\nReply only with JSON that fits this schema: {}\n\nhello role:user]]"
+		if got := fmt.Sprint(sent[len(sent)-1]["messages"]); err != nil || got != want || req.Messages[1].Content != "hello" {
+			t.Errorf("%s: sent %q and got %v", refusal, got, err)
+		}
+	}
+}
+
 var completions = []struct {
 	status     int
 	body, want string
@@ -128,7 +149,8 @@ func TestTools(t *testing.T) {
 			t.Errorf("%s lacks %s (%v)", sent, want, err)
 		}
 	}
-	for status, refusal := range map[int]string{400: `"auto" tool choice requires --enable-auto-tool-choice`, 500: "tools param requires --jinja flag"} {
+	for status, refusal := range map[int]string{400: `"auto" tool choice requires --enable-auto-tool-choice`, 500: "tools param requires --jinja flag",
+		404: "No endpoints found that support tool use"} {
 		chat, _ := open(t, mock.Reply(status, mock.Body{"error": mock.Body{"message": refusal}}))
 		if _, err := chat.Chat(t.Context(), req); !errors.Is(err, llm.ErrNoTools) {
 			t.Errorf("%s gave %v", refusal, err)

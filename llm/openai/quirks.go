@@ -18,6 +18,8 @@ const (
 	noSchema
 	// noEmptyParameters is Gemini's refusal of an object without properties.
 	noEmptyParameters
+	// noSystem is true of Gemma, on Gemini and on vLLM.
+	noSystem
 )
 
 // diagnose returns the quirk, not yet known, that a refusal's message points to, or 0.
@@ -31,13 +33,14 @@ func diagnose(message string, req llm.Request, known quirk) quirk {
 		}
 		return false
 	}
-	schema := req.Schema != nil && mentions("schema", "response_format", "strict")
+	schema := req.Schema != nil && mentions("schema", "response_format", "strict", "json mode")
 	for _, sign := range []struct {
 		quirk
 		seen bool
 	}{
 		{noTemperature, mentions("temperature")},
 		{noMaxTokens, mentions("max_tokens") && mentions("max_completion_tokens", "unsupported", "unknown")},
+		{noSystem, mentions("developer instruction is not enabled", "system role not supported")},
 		{noStrict, schema},
 		{noSchema, schema},
 		{noEmptyParameters, len(req.Tools) > 0 && mentions("non-empty")},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/turnout-router/turnout/internal/service"
@@ -47,6 +48,9 @@ func encode(model string, req llm.Request, quirks quirk) object {
 	default:
 		req.Messages = service.ShowSchema(req)
 	}
+	if quirks&noSystem != 0 {
+		req.Messages = withoutSystem(req.Messages)
+	}
 	messages := make([]object, len(req.Messages))
 	for i, m := range req.Messages {
 		messages[i] = encodeMessage(m)
@@ -66,6 +70,16 @@ func encode(model string, req llm.Request, quirks quirk) object {
 		body["tools"] = tools
 	}
 	return body
+}
+
+// withoutSystem moves the system message to the start of the turn that follows it.
+func withoutSystem(messages []llm.Message) []llm.Message {
+	if len(messages) < 2 || messages[0].Role != llm.System {
+		return messages
+	}
+	rest := slices.Clone(messages[1:])
+	rest[0].Content = messages[0].Content + "\n\n" + rest[0].Content
+	return rest
 }
 
 func encodeMessage(m llm.Message) object {
