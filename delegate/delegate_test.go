@@ -88,7 +88,7 @@ func FuzzReplies(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var back string
-		if err := json.Unmarshal([]byte(quote(text)), &back); err != nil || back != string([]rune(text)) {
+		if err := json.Unmarshal([]byte(llm.Quote(text)), &back); err != nil || back != string([]rune(text)) {
 			t.Fatalf("%q came back as %q, %v", text, back, err)
 		}
 		say := llmtest.Say(text)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/turnout-router/turnout/llm"
 )
 
 // maxReturns is how often a result goes back to its worker with findings.
@@ -25,7 +27,7 @@ func (r *run) handOff(ctx context.Context, w *Worker, text string, inputs store,
 		return "", stop
 	}
 	if failure != nil {
-		return w.Name + " failed: " + quote(preview(failure.Error())), nil
+		return w.Name + " failed: " + llm.Quote(preview(failure.Error())), nil
 	}
 	r.store = append(r.store, made)
 	if w.Reviewer != nil {

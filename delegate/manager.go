@@ -91,9 +91,9 @@ func (m *manager) asSchema(tools []llm.Tool, results []string) (rules string, sc
 		}
 	}
 	rules += `Reply in JSON with the tool, its task, the IDs of any results, and your reason in a few words.`
-	properties := []property{{"tool", `{"type":"string","enum":` + quote(names) + `}`}, {"task", m.Manager.shortString(1500)}}
+	properties := []property{{"tool", `{"type":"string","enum":` + llm.Quote(names) + `}`}, {"task", m.Manager.shortString(1500)}}
 	if len(results) > 0 {
-		properties = append(properties, property{"results", fmt.Sprintf(`{"type":"array","items":{"type":"string","enum":%s},"maxItems":%d}`, quote(results), len(results))})
+		properties = append(properties, property{"results", fmt.Sprintf(`{"type":"array","items":{"type":"string","enum":%s},"maxItems":%d}`, llm.Quote(results), len(results))})
 	}
 	return rules, objectSchema(true, append(properties, property{"reason", m.Manager.shortString(120)})...)
 }
@@ -131,9 +131,9 @@ func (m *manager) observe(choices []choice, observations []string) {
 	var replies []llm.Message
 	for i, c := range choices {
 		if c.call.Name == "" {
-			turn.Content = quote(c)
+			turn.Content = llm.Quote(c)
 			if !m.bySchema {
-				turn.Content = quote(preview(c.Reason))
+				turn.Content = llm.Quote(preview(c.Reason))
 			}
 			replies = append(replies, llm.Message{Role: llm.User, Content: observations[i]})
 			continue
@@ -143,7 +143,7 @@ func (m *manager) observe(choices []choice, observations []string) {
 			call.Name = "unknown"
 		}
 		c.Tool = ""
-		call.Arguments = json.RawMessage(quote(c))
+		call.Arguments = json.RawMessage(llm.Quote(c))
 		turn.ToolCalls = append(turn.ToolCalls, call)
 		replies = append(replies, llm.Message{Role: llm.ToolRole, ToolCallID: call.ID, Content: observations[i]})
 	}

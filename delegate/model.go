@@ -1,13 +1,11 @@
 package delegate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/turnout-router/turnout/llm"
@@ -54,7 +52,7 @@ func (m Model) Review(ctx context.Context, task Task) (Verdict, error) {
 		Findings string
 	}
 	if decodeReply(reply.Content, &said) != nil || said.Approved == nil {
-		return Verdict{Bill: bill}, fmt.Errorf("the reply is no verdict: %s", quote(preview(reply.Content)))
+		return Verdict{Bill: bill}, fmt.Errorf("the reply is no verdict: %s", llm.Quote(preview(reply.Content)))
 	}
 	return Verdict{Approved: *said.Approved, Findings: strings.TrimSpace(said.Findings), Bill: bill}, nil
 }
@@ -78,7 +76,7 @@ func (t Task) prompt() string {
 	var lines []string
 	add := func(label, text string) {
 		if text != "" {
-			lines = append(lines, label+": "+quote(text))
+			lines = append(lines, label+": "+llm.Quote(text))
 		}
 	}
 	if t.Request != t.Text {
@@ -101,29 +99,13 @@ type property struct{ name, schema string }
 func objectSchema(strict bool, properties ...property) json.RawMessage {
 	var names, members []string
 	for _, p := range properties {
-		names, members = append(names, p.name), append(members, quote(p.name)+":"+p.schema)
+		names, members = append(names, p.name), append(members, llm.Quote(p.name)+":"+p.schema)
 	}
-	rest := quote(names[:1])
+	rest := llm.Quote(names[:1])
 	if strict {
-		rest = quote(names) + `,"additionalProperties":false`
+		rest = llm.Quote(names) + `,"additionalProperties":false`
 	}
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(members, ","), rest)
-}
-
-var (
-	bracketMarker = regexp.MustCompile(`\[(/?[A-Z_]{4,}\])`)
-	// A comparison in code stays readable: no marker has a space there.
-	angleMarker = strings.NewReplacer("< ", "< ", "<= ", "<= ", "<", `\u003c`)
-)
-
-// quote returns JSON on one line, with no chat template's marker left in it.
-// Servers read one such as <|im_end|> or [INST] as the end of a turn even inside quotes.
-func quote(value any) string {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it is only given texts, and lists and structs of them
-	return bracketMarker.ReplaceAllString(angleMarker.Replace(strings.TrimSpace(text.String())), `\u005b$1`)
 }
 
 // preview returns the start of a text.

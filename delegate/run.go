@@ -72,7 +72,7 @@ func statusOf(err error) Status {
 
 // lead runs until there is a status, or returns what stopped it.
 func (r *run) lead(ctx context.Context) error {
-	opening := "Request: " + quote(r.request)
+	opening := "Request: " + llm.Quote(r.request)
 	if w := r.route(ctx); w != nil {
 		r.Routed = true
 		observation, err := r.handOff(ctx, w, r.request, nil, "the router was sure")
@@ -171,7 +171,7 @@ func (r *run) vet(c choice, choices int) error {
 		for _, w := range r.Workers {
 			names = append(names, w.Name)
 		}
-		return fmt.Errorf("there is no tool %s; the workers are %s", quote(preview(c.Tool)), strings.Join(names, ", "))
+		return fmt.Errorf("there is no tool %s; the workers are %s", llm.Quote(preview(c.Tool)), strings.Join(names, ", "))
 	case ends && choices > 1:
 		return fmt.Errorf("call %s alone, once you have seen the results", c.Tool)
 	case c.Tool == declineTool:

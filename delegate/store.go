@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/turnout-router/turnout/llm"
 )
 
 // inlineBytes is the longest result that the manager is shown whole.
@@ -24,14 +26,14 @@ func (r *result) observation() string {
 	text := "Result " + r.ID
 	switch {
 	case r.objection != "":
-		text += " is unapproved (" + quote(preview(r.objection)) + "), and"
+		text += " is unapproved (" + llm.Quote(preview(r.objection)) + "), and"
 	case r.approved:
 		text += " passed its review, and"
 	}
 	if len(r.Text) <= inlineBytes {
-		return text + " is: " + quote(r.Text)
+		return text + " is: " + llm.Quote(r.Text)
 	}
-	return fmt.Sprintf("%s is stored: pass on its ID. It has %d bytes and begins: %s", text, len(r.Text), quote(preview(r.Text)))
+	return fmt.Sprintf("%s is stored: pass on its ID. It has %d bytes and begins: %s", text, len(r.Text), llm.Quote(preview(r.Text)))
 }
 
 // A store is results in order.
@@ -52,7 +54,7 @@ func (s store) find(ids []string) (found store, err error) {
 	for _, id := range ids {
 		i := slices.Index(known, id)
 		if i < 0 {
-			return nil, fmt.Errorf("there is no result %s; results may only hold IDs from the list %v", quote(preview(id)), known)
+			return nil, fmt.Errorf("there is no result %s; results may only hold IDs from the list %v", llm.Quote(preview(id)), known)
 		}
 		if !slices.Contains(found, s[i]) {
 			found = append(found, s[i])

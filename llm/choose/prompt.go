@@ -27,9 +27,9 @@ func (m menu) request() llm.Request {
 	if !m.AsTools {
 		user.WriteString("Intents:\n")
 		for i, o := range m.Options {
-			user.WriteString(quote(m.labels[i]))
+			user.WriteString(llm.Quote(m.labels[i]))
 			if o.Description != "" {
-				user.WriteString(": " + quote(o.Description))
+				user.WriteString(": " + llm.Quote(o.Description))
 			}
 			user.WriteByte('\n')
 		}
@@ -40,14 +40,14 @@ func (m menu) request() llm.Request {
 		if labels == nil {
 			continue
 		}
-		answer := quote(labels[0])
+		answer := llm.Quote(labels[0])
 		if m.Several {
-			answer = quote(labels)
+			answer = llm.Quote(labels)
 		}
-		fmt.Fprintf(&user, "%s%s: %s\n", heading, quote(clip(e.Text, exampleRunes)), answer)
+		fmt.Fprintf(&user, "%s%s: %s\n", heading, llm.Quote(clip(e.Text, exampleRunes)), answer)
 		heading = ""
 	}
-	user.WriteString("Request: " + quote(m.Text))
+	user.WriteString("Request: " + llm.Quote(m.Text))
 
 	req := llm.Request{
 		Messages: []llm.Message{
@@ -76,7 +76,7 @@ func (m menu) instruction() string {
 	default:
 		ask = "Reply in JSON, " + m.form() + ", with the listed intent that fits"
 	}
-	return fmt.Sprintf("%s, or %s if no intent does.", ask, quote(m.none()))
+	return fmt.Sprintf("%s, or %s if no intent does.", ask, llm.Quote(m.none()))
 }
 
 func (m menu) form() string {
@@ -88,7 +88,7 @@ func (m menu) form() string {
 
 // schema is written out so that the choice precedes the reason: models answer in its order.
 func (m menu) schema() json.RawMessage {
-	key, value := `"intent"`, `{"type":"string","enum":`+quote(m.labels)+`}`
+	key, value := `"intent"`, `{"type":"string","enum":`+llm.Quote(m.labels)+`}`
 	if m.Several {
 		key = `"intents"`
 		value = fmt.Sprintf(`{"type":"array","items":%s,"minItems":1,"maxItems":%d}`, value, m.mostAnswers())
@@ -145,16 +145,6 @@ func (m menu) repair(reply llm.Reply, fault error) []llm.Message {
 		{Role: llm.Assistant, Content: cmp.Or(clip(strings.TrimSpace(reply.Content), echoRunes), "...")},
 		{Role: llm.User, Content: fmt.Sprintf("Not accepted: %v. %s", fault, m.instruction())},
 	}
-}
-
-// defuse hides chat templates' markers, such as <|im_end|> and [INST], which
-// servers read as the end of a turn even inside quotes.
-var defuse = strings.NewReplacer("[INST]", `\u005bINST]`, "[/INST]", `\u005b/INST]`, `\u0026`, "&", `\\`, `\\`)
-
-// quote returns JSON on one line. Marshal itself escapes angle brackets.
-func quote[T string | []string](v T) string {
-	data, _ := json.Marshal(v) // strings always marshal
-	return defuse.Replace(string(data))
 }
 
 func clip(text string, runes int) string {

@@ -61,20 +61,21 @@ func askOnce(t *testing.T, chat llm.Chat, q choose.Question) choose.Answer {
 	return answer
 }
 
-func TestEstimateIsNearRealCounts(t *testing.T) {
-	chat := realChat(t)
-	for name, q := range map[string]choose.Question{"English": english, "Russian": russian} {
-		counted, estimate := askOnce(t, chat, q).Usage, choose.Estimate(q)
-		t.Logf("%s: counted %d+%d, estimated %d+%d", name, counted.InputTokens, counted.OutputTokens, estimate.InputTokens, estimate.OutputTokens)
-		if ratio := float64(estimate.InputTokens) / float64(counted.InputTokens); ratio < 0.9 || ratio > 1.15 {
-			t.Errorf("%s: the estimate is %.2f times the count", name, ratio)
-		}
+func askNearEstimate(t *testing.T, chat llm.Chat, q choose.Question) choose.Answer {
+	t.Helper()
+	answer := askOnce(t, chat, q)
+	if ratio := float64(choose.Estimate(q).InputTokens) / float64(answer.Usage.InputTokens); ratio < 0.9 || ratio > 1.15 {
+		t.Errorf("%s: the estimate is %.2f times the count", q.Text, ratio)
 	}
+	return answer
 }
 
+func TestEstimateIsNearRealCountInRussian(t *testing.T) { askNearEstimate(t, realChat(t), russian) }
+
+// The calls share a prompt, which the server then reads only once.
 func TestRealModelChoosesAlikeWithExplainAndThroughV1(t *testing.T) {
 	chat := realChat(t)
-	plain := askOnce(t, chat, english)
+	plain := askNearEstimate(t, chat, english)
 	q := english
 	q.Explain = true
 	if explained := askOnce(t, chat, q); !slices.Equal(explained.Intents, plain.Intents) || explained.SelfReport == "" {

@@ -29,7 +29,7 @@ func (m menu) read(reply llm.Reply) (Answer, error) {
 	for _, label := range labels {
 		i := m.find(label)
 		if i < 0 {
-			return Answer{}, fmt.Errorf("%s is not a listed intent", quote(clip(label, echoRunes)))
+			return Answer{}, fmt.Errorf("%s is not a listed intent", llm.Quote(clip(label, echoRunes)))
 		}
 		if i < len(m.Options) && !slices.Contains(answer.Intents, m.Options[i].Name) {
 			answer.Intents = append(answer.Intents, m.Options[i].Name)
