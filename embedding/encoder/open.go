@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,13 +21,11 @@ const (
 )
 
 // The files that Open reads, as slash-separated paths in a model's folder.
+// The list of modules is the first optional file, as it tells what else must be there.
 var (
 	RequiredFiles = []string{bert.ConfigFile, tokenizerFile, bert.WeightsFile}
 	OptionalFiles = []string{bert.ModulesFile, bert.PoolingFile, bert.SentenceConfigFile, bert.TokenizerConfigFile, promptsFile}
 )
-
-// The E5 models were trained with a prefix that none of their files states.
-var e5Name = regexp.MustCompile(`(?i)\be5[-_](small|base|large)`)
 
 // Check reports whether a model with this config.json can be run.
 func Check(configJSON []byte) error {
@@ -41,18 +40,36 @@ func Open(dir, name string) (*Encoder, error) {
 	var t *tokenizer.Tokenizer
 	var text errgroup.Group
 	text.Go(func() (err error) {
-		p, t, err = readTextSettings(dir, name)
+		p, t, err = readTextSettings(dir)
 		return err
 	})
 	w, err := bert.ReadWeights(dir)
-	if err := cmp.Or(err, text.Wait()); err != nil {
+	if err := cmp.Or(err, text.Wait(), checkPooling(dir)); err != nil {
 		return nil, fmt.Errorf("encoder %s: %w", name, err)
+	}
+	if p.Prefix == "" && isE5(dir, name, w) {
+		p.Prefix = e5Prefix
 	}
 	return (&Encoder{name: name, params: p, tokenizer: t}).WithWeights(w)
 }
 
+// checkPooling refuses a model that has pooling settings which were not read, since the mean would only be a guess.
+func checkPooling(dir string) error {
+	type module struct{ Type, Path string }
+	var modules []module
+	if err := bert.ReadOptional(dir, bert.ModulesFile, &modules); err != nil {
+		return err
+	}
+	i := slices.IndexFunc(modules, func(m module) bool { return strings.HasSuffix(m.Type, ".Pooling") })
+	if _, err := os.Stat(filepath.Join(dir, bert.PoolingFile)); i >= 0 && err != nil {
+		return fmt.Errorf("%s lacks %s: copy it from the model's folder %q, or name the model on the hub and run online",
+			dir, bert.PoolingFile, modules[i].Path)
+	}
+	return nil
+}
+
 // readTextSettings returns the parameters that turn a text into tokens.
-func readTextSettings(dir, name string) (p Parameters, t *tokenizer.Tokenizer, err error) {
+func readTextSettings(dir string) (p Parameters, t *tokenizer.Tokenizer, err error) {
 	var settings struct {
 		Lowercase bool              `json:"do_lower_case"`
 		Prompts   map[string]string `json:"prompts"`
@@ -63,9 +80,6 @@ func readTextSettings(dir, name string) (p Parameters, t *tokenizer.Tokenizer, e
 		return p, nil, err
 	}
 	p.Lowercase, p.Prefix = settings.Lowercase, settings.Prompts[settings.Prompt]
-	if p.Prefix == "" && e5Name.MatchString(name) {
-		p.Prefix = "query: "
-	}
 	if p.TokenizerJSON, err = os.ReadFile(filepath.Join(dir, tokenizerFile)); err != nil {
 		return p, nil, err
 	}

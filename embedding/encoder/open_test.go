@@ -11,6 +11,7 @@ import (
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
 	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/tensors"
+	"github.com/turnout-router/turnout/internal/testenv"
 )
 
 func TestOpenHonoursSettings(t *testing.T) {
@@ -21,6 +22,8 @@ func TestOpenHonoursSettings(t *testing.T) {
 		want  []int32
 	}{
 		{"intfloat/e5-small-v2", nil, []int32{1, 5, 6, 0, 4, 2}},
+		{"E5 by origin", files{bert.ConfigFile: strings.Replace(tinyConfig, "{", `{"_name_or_path": "intfloat/e5-base",`, 1)}, []int32{1, 5, 6, 0, 4, 2}},
+		{"E5 by card", files{"README.md": "---\nmodel-index:\n- name: e5-base-v2\n"}, []int32{1, 5, 6, 0, 4, 2}},
 		{"lower case", files{bert.SentenceConfigFile: `{"do_lower_case": true}`}, []int32{1, 3, 4, 2}},
 		{"limit", files{bert.SentenceConfigFile: `{"max_seq_length": 3}`, bert.TokenizerConfigFile: `{"model_max_length": 1e30}`}, []int32{1, 0, 2}},
 		{"tokenizer's limit", files{bert.TokenizerConfigFile: `{"model_max_length": 3}`}, []int32{1, 0, 2}},
@@ -37,8 +40,14 @@ func TestOpenHonoursSettings(t *testing.T) {
 			t.Errorf("%s: the digest or the vector is unchanged", c.name)
 		}
 	}
-	if open(t, tinyFolder(t, nil), "renamed").Identity().Digest != plain.Identity().Digest {
+	if open(t, tinyFolder(t, files{"README.md": "It beats e5-small."}), "renamed").Identity().Digest != plain.Identity().Digest {
 		t.Error("the same files give another digest")
+	}
+}
+
+func TestRenamedE5KeepsItsPrefix(t *testing.T) {
+	if got := open(t, testenv.Model(t, "intfloat/e5-small-v2"), "renamed").Identity().Prefix; got != "query: " {
+		t.Errorf("the prefix is %q", got)
 	}
 }
 
@@ -75,6 +84,7 @@ func TestOpenRefuses(t *testing.T) {
 		"position or token type":  config("120", "121"),
 		`module "Dense": serve`:   {bert.ModulesFile: `[{"type": "sentence_transformers.models.Dense"}]`},
 		`pooling "max mean"`:      {bert.PoolingFile: `{"pooling_mode_max_tokens": true, "pooling_mode_mean_tokens": true}`},
+		"lacks 1_Pooling":         {bert.ModulesFile: `[{"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"}]`},
 		"no text fits":            {bert.SentenceConfigFile: `{"max_seq_length": 2}`},
 		"tokenizer has 8 tokens":  {tokenizerFile: strings.Replace(tinyTokenizer, `":": 6`, `":": 6, "c": 7`, 1)},
 		"tokenizer.json":          {tokenizerFile: ""},

@@ -41,6 +41,9 @@ var repoName = regexp.MustCompile(`^(\w([\w.-]{0,94}\w)?/)?\w([\w.-]{0,94}\w)?$`
 // Snapshot returns a folder with the required files of a model and those optional
 // files that the model has, all from one commit. It downloads what is missing or
 // fails its hash, and makes no request when the cache has it all. progress may be nil.
+//
+// Python does not always record that a file does not exist. While the hub cannot say,
+// a cache that holds the first optional file is taken to hold all that the model has.
 func (c *Client) Snapshot(ctx context.Context, repo string, required, optional []string, progress Progress) (dir string, err error) {
 	if !repoName.MatchString(repo) || strings.Contains(repo, "--") || strings.Contains(repo, "..") {
 		return "", fmt.Errorf("%q is not a model name: give one like sentence-transformers/all-MiniLM-L6-v2, or a folder", repo)
@@ -84,7 +87,6 @@ func (j *job) run(ctx context.Context, c *Client, repo string) (string, error) {
 	}
 	commit, files, err := j.plan(ctx, hub, cached, lacking, usable)
 	if err != nil {
-		// Python does not always record that an optional file does not exist.
 		if usable && ctx.Err() == nil {
 			return j.store.snapshot(cached), nil
 		}
@@ -104,7 +106,7 @@ func (j *job) run(ctx context.Context, c *Client, repo string) (string, error) {
 
 // survey lists what the cache lacks of a commit, optional files first so that an
 // interrupted download is not usable without them. A snapshot is usable when all it
-// lacks are optional files that it has never held.
+// lacks are optional files, other than the first, that it has never held.
 func (j *job) survey(commit string) (lacking []string, usable bool) {
 	usable = true
 	for _, name := range slices.Concat(j.optional, j.required) {
@@ -113,7 +115,7 @@ func (j *job) survey(commit string) (lacking []string, usable bool) {
 			continue
 		}
 		lacking = append(lacking, name)
-		usable = usable && !required && state == unknown
+		usable = usable && !required && state == unknown && name != j.optional[0]
 	}
 	return lacking, usable
 }

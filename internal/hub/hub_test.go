@@ -82,6 +82,27 @@ func TestCacheFilledByPythonWorksWithoutNetwork(t *testing.T) {
 	f.succeed()
 }
 
+func TestCacheWithoutTheFirstOptionalFileNeedsTheHub(t *testing.T) {
+	f := newFakeHub(t)
+	_, err := f.client.Snapshot(t.Context(), repo, required, nil, nil)
+	check(t, err)
+	f.client.offline = true
+	f.fail(repo, "missing or damaged")
+	f.client.offline = false
+	f.hubFault = refuse("", http.StatusServiceUnavailable)
+	f.fail(repo, "run again later")
+}
+
+// Windows gets hard links, unless it is in developer mode.
+func TestDamageIsFoundThroughAHardLink(t *testing.T) {
+	f := newFakeHub(t)
+	path := filepath.Join(f.succeed(), weights)
+	check(t, os.Remove(path))
+	check(t, os.Link(f.store().blob(tagOf(weights)), path))
+	check(t, os.WriteFile(path, []byte("damaged"), 0o666))
+	f.succeed()
+}
+
 func TestOptionalFileIsAddedToAPartialCache(t *testing.T) {
 	f := newFakeHub(t)
 	_, err := f.client.Snapshot(t.Context(), repo, required, nil, nil)

@@ -76,13 +76,28 @@ func (s store) state(commit, name string) fileState {
 		}
 		return unknown
 	}
-	// A link names the hash of its content. A plain file does not, and is trusted.
-	target, _ := os.Readlink(path)
-	tag := filepath.Base(target)
-	if _, err := os.Stat(path); err != nil || tagHash.MatchString(tag) && !matchesTag(path, tag) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return damaged
+	}
+	if tag := s.tagOf(path, info); tagHash.MatchString(tag) && !matchesTag(path, tag) {
 		return damaged
 	}
 	return intact
+}
+
+// tagOf names the blob to which a file is a symbolic or hard link. A copy has none, and is trusted.
+func (s store) tagOf(path string, info os.FileInfo) string {
+	if target, err := os.Readlink(path); err == nil {
+		return filepath.Base(target)
+	}
+	blobs, _ := os.ReadDir(s.blob(""))
+	for _, blob := range blobs {
+		if other, err := blob.Info(); err == nil && os.SameFile(info, other) {
+			return blob.Name()
+		}
+	}
+	return ""
 }
 
 // markAbsent only spares later requests, so a read-only cache may ignore it.
