@@ -23,11 +23,8 @@ func readParquet(data []byte) (t *table, err error) {
 	if file.NumRows() > limits.Rows {
 		return nil, errTooManyRows
 	}
-	var size int64
-	for _, group := range file.Metadata().RowGroups {
-		if size += min(max(group.TotalByteSize, 0), limits.FileBytes+1); size > limits.FileBytes {
-			return nil, fmt.Errorf("unpacked, %w", errTooLarge)
-		}
+	if err := checkUnpackedSize(file); err != nil {
+		return nil, err
 	}
 	t = &table{format: "Parquet", header: []string{}}
 	// Hugging Face datasets keeps the names of numeric labels here. Without them they stay numbers.
@@ -71,6 +68,38 @@ func readParquet(data []byte) (t *table, err error) {
 	}, func(row) bool { return false })
 	t.rows = sliceRows(rows)
 	return t, err
+}
+
+// checkUnpackedSize measures the cells before any is kept. The sizes that a file
+// states count a dictionary's entry once, however many rows repeat it.
+func checkUnpackedSize(file *parquet.File) error {
+	tooLarge := fmt.Errorf("unpacked, %w", errTooLarge)
+	var stated, size int64
+	for _, group := range file.Metadata().RowGroups {
+		if stated += min(max(group.TotalByteSize, 0), limits.FileBytes+1); stated > limits.FileBytes {
+			return tooLarge
+		}
+	}
+	values := make([]parquet.Value, 1024)
+	for _, group := range file.RowGroups() {
+		for _, chunk := range group.ColumnChunks() {
+			reader := parquet.NewColumnChunkValueReader(chunk)
+			for err := error(nil); err == nil && size <= limits.FileBytes; { // damage is reported when the rows are read
+				var n int
+				n, err = reader.ReadValues(values)
+				for _, value := range values[:n] {
+					size += cellBytes
+					if kind := value.Kind(); kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
+						size += int64(len(value.ByteArray()))
+					}
+				}
+			}
+			if _ = reader.Close(); size > limits.FileBytes {
+				return tooLarge
+			}
+		}
+	}
+	return nil
 }
 
 type parquetColumn struct {

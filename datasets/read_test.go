@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -213,6 +214,23 @@ func TestReadParquetWithClassNames(t *testing.T) {
 	set := mustRead(t, Options{Stdin: &data}, "-")
 	if got := pairs(set.Examples); !slices.Equal(got, []string{"a=y", "c=x"}) || len(set.Sources[0].Notes) != 1 {
 		t.Errorf("got %q from %v", got, set.Sources[0])
+	}
+}
+
+func TestParquetDictionaryBombIsRefusedInLittleMemory(t *testing.T) {
+	type record struct {
+		Text string `parquet:"text,dict"`
+	}
+	var data bytes.Buffer
+	if err := parquet.Write(&data, slices.Repeat([]record{{strings.Repeat("a", 1<<16)}}, 17_000)); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Read(Options{Stdin: &data}, "-")
+	runtime.ReadMemStats(&after)
+	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), "larger than the limit") || used > 20 {
+		t.Errorf("got %v after allocating %d MB", err, used)
 	}
 }
 

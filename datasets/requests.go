@@ -3,6 +3,8 @@ package datasets
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -92,7 +94,7 @@ func (rr *RequestReader) each(yield func(Request) bool) error {
 		} else {
 			sample = append(sample, r)
 			for _, cell := range r.cells {
-				size += len(cell) + 16
+				size += len(cell) + cellBytes
 			}
 			if len(sample) == sampleRows || size > 4*rowBytes {
 				more, err = flush()
@@ -186,7 +188,11 @@ func Lines(r io.Reader) iter.Seq2[Request, error] {
 			}
 		}
 		if lines.err != nil {
-			yield(Request{}, inFile("stdin", lines.err))
+			err := inFile("stdin", lines.err)
+			if _, misencoded := errors.AsType[*lineError](lines.err); misencoded {
+				err = fmt.Errorf("%w, with --input -", err)
+			}
+			yield(Request{}, err)
 		}
 	}
 }

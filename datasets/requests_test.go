@@ -3,6 +3,8 @@ package datasets
 import (
 	"fmt"
 	"io"
+	"iter"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -84,6 +86,35 @@ func TestHugeLineTakesLittleMemory(t *testing.T) {
 	}
 	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 20 {
 		t.Errorf("allocated %d MB", used)
+	}
+}
+
+func TestRowsBeforeABadLineAreKept(t *testing.T) {
+	piped := func(content string) iter.Seq2[Request, error] {
+		return Requests(Options{Stdin: strings.NewReader(content)}, "-")
+	}
+	const record = `{"text": "a"}` + "\n"
+	for i, c := range []struct {
+		requests iter.Seq2[Request, error]
+		rows     int
+		says     string
+	}{
+		{Lines(strings.NewReader("a\nb\ncaf\xe9\nd\n")), 2, "^stdin:3: this is not UTF-8.*--input -$"},
+		{piped("a\nb\ncaf\xe9\nd\n"), 2, "^stdin:3: this is not UTF-8"},
+		{piped("text,id\na,1\ncaf\xe9,2\nd,3\n"), 1, "^stdin:3: this is not UTF-8"},
+		{piped(record + record + "{\"text\": \n" + record), 2, "^stdin:3: "},
+		{piped(strings.Repeat(record, 5000) + "oops\n" + record), 5000, "^stdin:5001: "},
+	} {
+		var rows int
+		var last error
+		for _, last = range c.requests {
+			if last == nil {
+				rows++
+			}
+		}
+		if rows != c.rows || !regexp.MustCompile(c.says).MatchString(fmt.Sprint(last)) {
+			t.Errorf("case %d gave %d rows and %v", i, rows, last)
+		}
 	}
 }
 

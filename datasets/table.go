@@ -13,6 +13,9 @@ import (
 // maxColumns allows a column for each intent, and is what a spreadsheet holds.
 const maxColumns = 1 << 14
 
+// cellBytes is the memory that even an empty cell takes.
+const cellBytes = 16
+
 // A table is what every format is read into. Which of its columns hold the text
 // and the label is decided afterwards, in one way for all formats.
 type table struct {
@@ -88,7 +91,7 @@ func collectExcept(rows rowSeq, skip func(row) bool) (all []row, err error) {
 			return nil, err
 		}
 		for _, cell := range r.cells {
-			size += len(cell) + 16 // an empty cell takes memory too
+			size += len(cell) + cellBytes
 		}
 		switch {
 		case size > limits.FileBytes:
