@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/kernels/dense"
 	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/internal/tensors"
 )
@@ -15,9 +16,10 @@ import (
 //
 //	Bias + vector·Dense + ngrams·Ngrams + exp(Gamma·(cosines to Landmarks − 1))·Dual
 type Head struct {
-	Bias                []float32
-	Dense, Ngrams, Dual *Table
-	Gamma               float32
+	Bias          []float32
+	Dense, Ngrams *Table
+	Dual          *Dual
+	Gamma         float32
 	// Landmarks are training vectors. The first InScope of them have an intent.
 	Landmarks *kernels.Matrix
 	InScope   int
@@ -38,42 +40,43 @@ const ScoreBlock = 12
 // Score scores the inputs on all threads. A result does not depend on the other inputs.
 func (h *Head) Score(inputs []Input) []Scores {
 	scores := make([]Scores, len(inputs))
-	parallel.Chunks(len(inputs), ScoreBlock, func(lo, hi int) {
-		h.withCosines(inputs[lo:hi], func(i int, cosines, scratch []float32) {
-			scores[lo+i] = h.score(inputs[lo+i], cosines, scratch)
-		})
-	})
+	parallel.Chunks(len(inputs), ScoreBlock, func(lo, hi int) { h.scoreBlock(scores[lo:hi], inputs[lo:hi]) })
 	return scores
 }
 
-func (h *Head) score(in Input, cosines, scratch []float32) Scores {
-	s := Scores{slices.Clone(h.Bias), kernels.Max(cosines[:h.InScope])}
-	if h.Dense != nil {
-		h.Dense.add(s.Values, h.Dense.all, in.Vector, scratch)
+func (h *Head) scoreBlock(scores []Scores, inputs []Input) {
+	intents, values := len(h.Bias), slices.Repeat(h.Bias, len(inputs))
+	h.withCosines(inputs, func(cosines dense.Matrix) {
+		for i := range inputs {
+			scores[i] = Scores{values[i*intents:][:intents:intents], kernels.Max(cosines.Row(i)[:h.InScope])}
+			if h.Dual != nil {
+				kernels.Exp(cosines.Row(i), h.Gamma, -h.Gamma)
+			}
+		}
+		if h.Dual != nil {
+			h.Dual.weights.Add(values, cosines.Data, len(inputs))
+		}
+	})
+	for i, in := range inputs {
+		if h.Dense != nil {
+			h.Dense.add(scores[i].Values, h.Dense.all, in.Vector)
+		}
+		if h.Ngrams != nil {
+			h.Ngrams.add(scores[i].Values, in.Ngrams.Index, in.Ngrams.Value)
+		}
 	}
-	if h.Ngrams != nil {
-		h.Ngrams.add(s.Values, in.Ngrams.Index, in.Ngrams.Value, scratch)
-	}
-	if h.Dual != nil {
-		kernels.Exp(cosines, h.Gamma, -h.Gamma)
-		h.Dual.add(s.Values, h.Dual.all, cosines, scratch)
-	}
-	return s
 }
 
-// withCosines calls use with each input's cosines to the landmarks, which it
-// may overwrite, and with scratch space for a Table.
-func (h *Head) withCosines(inputs []Input, use func(i int, cosines, scratch []float32)) {
+// withCosines calls use with the inputs' cosines to the landmarks, which it may overwrite.
+func (h *Head) withCosines(inputs []Input, use func(cosines dense.Matrix)) {
 	count, dim := h.Landmarks.Dims()
-	withScratch(len(inputs)*(count+dim)+2*padded(len(h.Bias)), func(scratch []float32) {
-		cosines, rest := scratch[:len(inputs)*count], scratch[len(inputs)*count:]
+	withScratch(len(inputs)*(count+dim), func(scratch []float32) {
+		cosines, vectors := scratch[:len(inputs)*count], scratch[len(inputs)*count:]
 		for i, in := range inputs {
-			copy(rest[i*dim:], in.Vector)
+			copy(vectors[i*dim:], in.Vector)
 		}
-		h.Landmarks.Apply(cosines, rest[:len(inputs)*dim], len(inputs))
-		for i := range inputs {
-			use(i, cosines[i*count:][:count], rest)
-		}
+		h.Landmarks.Apply(cosines, vectors, len(inputs))
+		use(dense.Of(len(inputs), count, cosines))
 	})
 }
 
@@ -88,9 +91,9 @@ func withScratch(size int, use func([]float32)) {
 
 // Nearest returns the n landmarks most like the input, the nearest first, and their cosines.
 func (h *Head) Nearest(in Input, n int) (landmarks []int, cosines []float32) {
-	h.withCosines([]Input{in}, func(_ int, all, _ []float32) {
-		landmarks = Largest(all, n)
-		cosines = Pick(all, landmarks)
+	h.withCosines([]Input{in}, func(all dense.Matrix) {
+		landmarks = Largest(all.Row(0), n)
+		cosines = Pick(all.Row(0), landmarks)
 	})
 	return landmarks, cosines
 }
@@ -156,7 +159,9 @@ func (h *Head) Tensors() tensors.Set {
 	set := tensors.Set{"bias": tensors.Of(h.Bias), "in_scope": tensors.Of([]int32{int32(h.InScope)}), "gamma": tensors.Of([]float32{h.Gamma})}
 	set.Include("dense.", h.Dense.tensors())
 	set.Include("ngrams.", h.Ngrams.tensors())
-	set.Include("dual.", h.Dual.tensors())
+	if h.Dual != nil {
+		set.Include("dual.", h.Dual.weights.Tensors())
+	}
 	set.Include("landmarks.", h.Landmarks.Tensors())
 	return set
 }
@@ -178,6 +183,9 @@ func LoadHead(set tensors.Set, dim, features, intents int) (*Head, error) {
 	h.Bias, errs[0] = tensors.Get[float32](set, "bias", intents)
 	h.Dense, errs[1] = loadTable(set.Under("dense."), dim, 2, intents)
 	h.Ngrams, errs[2] = loadTable(set.Under("ngrams."), features, 1, intents)
-	h.Dual, errs[3] = loadTable(set.Under("dual."), count, 2, intents)
+	if stored := set.Under("dual."); len(stored) > 0 {
+		h.Dual = &Dual{}
+		h.Dual.weights, errs[3] = kernels.LoadPrecise(stored, intents, count)
+	}
 	return h, cmp.Or(errs[:]...)
 }

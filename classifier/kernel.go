@@ -59,7 +59,8 @@ func FitKernel(ctx context.Context, d Data) (*KernelFit, error) {
 			kernels.Axpy(ngramWeight*in.Ngrams.Value[j], f.dual.Row(i), ngramWeights.Row(int(feature)))
 		}
 	}
-	h.Dual, h.Ngrams = newTable(f.dual, 2), newTable(ngramWeights, 1)
+	h.Ngrams = newTable(ngramWeights, 1)
+	h.setDual(f.dual)
 	return f, nil
 }
 
@@ -171,12 +172,14 @@ func (f *KernelFit) setFamiliarity(groups, landmarks [][]int, scores [][]Scores)
 		}
 	}
 	parallel.Chunks(len(inputs), 2*ScoreBlock, func(lo, hi int) {
-		f.Head.withCosines(inputs[lo:hi], func(i int, cosines, _ []float32) {
-			m := members[lo+i]
-			for _, landmark := range landmarks[m.group] {
-				cosines[landmark] = -1
+		f.Head.withCosines(inputs[lo:hi], func(cosines dense.Matrix) {
+			for i, m := range members[lo:hi] {
+				row := cosines.Row(i)
+				for _, landmark := range landmarks[m.group] {
+					row[landmark] = -1
+				}
+				scores[m.group][m.position].Familiarity = kernels.Max(row[:f.Head.InScope])
 			}
-			scores[m.group][m.position].Familiarity = kernels.Max(cosines[:f.Head.InScope])
 		})
 	})
 }

@@ -104,7 +104,7 @@ func project(vector []float32, t *Table) []float32 {
 		return vector
 	}
 	projected := make([]float32, t.width)
-	withScratch(2*t.width, func(scratch []float32) { t.add(projected, t.all, vector, scratch) })
+	t.add(projected, t.all, vector)
 	return projected
 }
 

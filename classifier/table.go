@@ -12,7 +12,7 @@ import (
 
 // A Table holds a weight for each input and intent, as int8 under one scale.
 // A table over dense inputs has a second plane with what rounding left over,
-// because thousands of rounding errors add up in each score.
+// because hundreds of rounding errors add up in each score.
 type Table struct {
 	rows, planes, width int
 	values              []int8 // rows × planes × width
@@ -61,15 +61,16 @@ func (t *Table) numbered() *Table {
 	return t
 }
 
-// add adds the weighted sum of the given rows to scores, using scratch.
-func (t *Table) add(scores []float32, rows []int32, weights, scratch []float32) {
-	sums := scratch[:t.planes*t.width]
-	clear(sums)
-	kernels.AddRows(sums, t.values, len(sums), rows, weights)
-	kernels.Axpy(t.scale, sums[:len(scores)], scores)
-	if t.planes == 2 {
-		kernels.Axpy(t.scale/fineSteps, sums[t.width:][:len(scores)], scores)
-	}
+// add adds the weighted sum of the given rows to scores.
+func (t *Table) add(scores []float32, rows []int32, weights []float32) {
+	withScratch(t.planes*t.width, func(sums []float32) {
+		clear(sums)
+		kernels.AddRows(sums, t.values, len(sums), rows, weights)
+		kernels.Axpy(t.scale, sums[:len(scores)], scores)
+		if t.planes == 2 {
+			kernels.Axpy(t.scale/fineSteps, sums[t.width:][:len(scores)], scores)
+		}
+	})
 }
 
 // Ints returns the first plane as inputs × intents, with its scale.
@@ -83,9 +84,8 @@ func (t *Table) Ints(intents int) (values []int8, scale float32) {
 // Floats returns the weights as inputs × intents.
 func (t *Table) Floats(intents int) []float32 {
 	weights := make([]float32, t.rows*intents)
-	scratch := make([]float32, t.planes*t.width)
 	for i := range t.rows {
-		t.add(weights[i*intents:][:intents], []int32{int32(i)}, []float32{1}, scratch)
+		t.add(weights[i*intents:][:intents], []int32{int32(i)}, []float32{1})
 	}
 	return weights
 }

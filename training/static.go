@@ -18,7 +18,7 @@ const (
 	accuracyAllowance = 0.002
 	// detectionAllowance is how much more often, in proportion, it may let a request out of scope
 	// outrank one in scope.
-	detectionAllowance = 0.2
+	detectionAllowance = 0.25
 	// A small file tends to repeat its author's words, which flatters a head that leans on
 	// them. The floor is therefore at least 1 − rows/trustedRows, whatever the rows show.
 	trustedRows = 15_000
