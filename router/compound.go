@@ -6,33 +6,24 @@ import (
 	"strings"
 
 	"github.com/turnout-router/turnout/classifier"
+	"github.com/turnout-router/turnout/router/model"
 )
 
 // A compound request is found in two stages. The static head, which is cheap,
 // looks for a cut whose sides have different intents. Only then does the last
 // rung read both sides, to weigh them against the whole. docs/model-file.md
 // states the same steps for callers in other languages.
-//
-// The coefficients below are logistic regressions that tell held-out training
-// rows from joined pairs of them, pooled over six data sets.
-const (
-	// maxDepth cuts in a row give up to four requests.
-	maxDepth = 2
-	// minRunnerUp is the static score that a second intent needs before any cut is tried.
-	minRunnerUp = 0.1
-)
 
 // suspect reports whether the static head finds the sides much clearer than the whole.
 func suspect(whole, left, right classifier.Scores) bool {
-	l, r := top(left), top(right)
-	return 8.8*min(l, r)+5.7*max(l, r)-9.7*top(whole)+2.2*familiarityGain(whole, left, right) > 1.2
+	return model.Suspect.Score(top(whole), top(left), top(right), familiarityGain(whole, left, right)) > 0
 }
 
 // severalChance returns the chance that a passage with parts holds several requests.
 func (r *Router) severalChance(p *passage) float64 {
 	left, right := p.parts[0], p.parts[1]
 	gain := familiarityGain(r.lastScores(p), r.lastScores(left), r.lastScores(right))
-	z := 13.4*gain + 7*min(top(left.static), top(right.static)) - 3.2*top(p.static) - 1.6
+	z := model.Several.Score(top(p.static), top(left.static), top(right.static), gain)
 	return 1 / (1 + math.Exp(-z))
 }
 
@@ -44,7 +35,7 @@ func familiarityGain(whole, left, right classifier.Scores) float64 {
 
 // split gives the passage the cut whose sides most surely have different intents, if that cut is suspect.
 func (r *Router) split(p *passage, cuts []cut, depth int) {
-	if cuts == nil || p.static.Values[classifier.Largest(p.static.Values, 2)[1]] < minRunnerUp {
+	if cuts == nil || p.static.Values[classifier.Largest(p.static.Values, 2)[1]] < model.MinRunnerUp {
 		return
 	}
 	var sides, best []*passage

@@ -4,17 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-const (
-	// maxCuts bounds the work on a long text.
-	maxCuts = 6
-	// minSide bytes keep a bare "hi," or "thanks" from counting as a request.
-	minSide = 8
-
-	stops = ",;.?!"
-	// wideStops need no space after them.
-	wideStops = "，；。？！、،؛؟।\n"
+	"github.com/turnout-router/turnout/router/model"
 )
 
 // A cut ends the left side at one byte and starts the right side at another.
@@ -27,13 +18,13 @@ func (r *Router) cuts(text string) []cut {
 	}
 	var cuts []cut
 	end, joined := 0, false
-	for at := 0; at < len(text) && len(cuts) < maxCuts; {
+	for at := 0; at < len(text) && len(cuts) < model.MaxCuts; {
 		start, next := field(text, at)
-		word := strings.TrimRight(text[start:next], stops+wideStops)
-		if word == "" || len(word) <= 16 && r.joiners[strings.ToLower(word)] {
+		word := strings.TrimRight(text[start:next], model.Stops+model.WideStops)
+		if word == "" || len(word) <= model.MaxConjunction && r.joiners[strings.ToLower(word)] {
 			joined = true
 		} else {
-			if joined && end >= minSide && len(text)-start >= minSide {
+			if joined && end >= model.MinSide && len(text)-start >= model.MinSide {
 				cuts = append(cuts, cut{end, start})
 			}
 			end, joined = next, len(word) < next-start
@@ -49,7 +40,7 @@ func field(text string, at int) (start, end int) {
 	for i, c := range text[at:] {
 		size := utf8.RuneLen(c)
 		switch {
-		case (c == '\n' || c >= utf8.RuneSelf) && strings.ContainsRune(wideStops, c):
+		case (c == '\n' || c >= utf8.RuneSelf) && strings.ContainsRune(model.WideStops, c):
 			return start, at + i + size
 		case !unicode.IsSpace(c):
 		case at+i > start:

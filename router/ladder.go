@@ -119,7 +119,7 @@ func (r *Router) tryStatic(q *request) {
 		q.candidates = append(q.candidates, r.judge(StaticRung, r.model.Static, q.whole.static, q))
 	}
 	if q.foreign == "" {
-		r.split(q.whole, q.cuts, maxDepth)
+		r.split(q.whole, q.cuts, model.MaxDepth)
 	}
 	if q.whole.parts == nil {
 		r.acceptEarly(q)
