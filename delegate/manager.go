@@ -99,7 +99,7 @@ func (m *manager) asSchema(tools []llm.Tool, results []string) (rules string, sc
 }
 
 func readChoices(reply llm.Reply, bySchema bool) []choice {
-	said := withoutThinking(reply.Content)
+	said := llm.WithoutThinking(reply.Content)
 	switch {
 	case bySchema:
 		var c choice

@@ -3,8 +3,6 @@ package delegate
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -34,7 +32,7 @@ func (m Model) Work(ctx context.Context, task Task) (Output, error) {
 	if err == nil && reply.Usage.OutputTokens == m.maxTokens() && !reply.Usage.Estimated {
 		err = fmt.Errorf("the reply was cut off at %d tokens: ask for less, or raise max_tokens", m.maxTokens())
 	}
-	return Output{Text: withoutThinking(reply.Content), Bill: bill}, err
+	return Output{Text: llm.WithoutThinking(reply.Content), Bill: bill}, err
 }
 
 // Review judges the task's Draft. A reply that is not a verdict is an error, never an approval.
@@ -91,23 +89,6 @@ func (t Task) prompt() string {
 	return strings.Join(lines, "\n")
 }
 
-// A property is a name and its JSON Schema.
-type property struct{ name, schema string }
-
-// objectSchema keeps the order, which models answer in. A strict one requires
-// every property, and any other only the first.
-func objectSchema(strict bool, properties ...property) json.RawMessage {
-	var names, members []string
-	for _, p := range properties {
-		names, members = append(names, p.name), append(members, llm.Quote(p.name)+":"+p.schema)
-	}
-	rest := llm.Quote(names[:1])
-	if strict {
-		rest = llm.Quote(names) + `,"additionalProperties":false`
-	}
-	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(members, ","), rest)
-}
-
 // preview returns the start of a text.
 func preview(text string) string {
 	const most = 200
@@ -115,21 +96,4 @@ func preview(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
-}
-
-func withoutThinking(content string) string {
-	if thinking, ok := strings.CutPrefix(strings.TrimSpace(content), "<think>"); ok {
-		_, content, _ = strings.Cut(thinking, "</think>")
-	}
-	return strings.TrimSpace(content)
-}
-
-// decodeReply reads a reply that is one JSON object, perhaps in a code fence. An
-// object amid prose does not count: it may be quoted from the text under review.
-func decodeReply(content string, into any) error {
-	content = strings.TrimPrefix(strings.Trim(withoutThinking(content), "`"), "json")
-	if json.Unmarshal([]byte(content), into) != nil {
-		return errors.New("the reply is not the JSON that was asked for, or was too long")
-	}
-	return nil
 }

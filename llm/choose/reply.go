@@ -48,10 +48,7 @@ func (m menu) read(reply llm.Reply) (Answer, error) {
 // It goes key by key, so that a reason cut off by the token limit does not
 // undo the choice before it. labels is nil if there is no whole choice.
 func decode(content string) (labels []string, reason string) {
-	if thinking, ok := strings.CutPrefix(strings.TrimSpace(content), "<think>"); ok {
-		_, content, _ = strings.Cut(thinking, "</think>")
-	}
-	_, content, _ = strings.Cut(content, "{")
+	_, content, _ = strings.Cut(llm.WithoutThinking(content), "{")
 	content = "{" + content
 	dec := json.NewDecoder(strings.NewReader(content))
 	_, _ = dec.Token() // the brace above
