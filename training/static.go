@@ -16,9 +16,10 @@ import (
 const (
 	// accuracyAllowance is the accuracy that the static rung may cost.
 	accuracyAllowance = 0.002
-	// detectionAllowance is how much more often, in proportion, it may let a request out of scope
-	// outrank one in scope.
-	detectionAllowance = 0.25
+	// detectionAllowance is how much more often, in proportion, it may let a request out of
+	// scope outrank one in scope. Left-out intents are mostly close twins of kept ones, which
+	// no cheap head can tell apart, so rows labelled out of scope get a stricter allowance.
+	detectionAllowance, labelledAllowance = 0.25, 0.05
 	// A small file tends to repeat its author's words, which flatters a head that leans on
 	// them. The floor is therefore at least 1 − rows/trustedRows, whatever the rows show.
 	trustedRows = 15_000
@@ -85,21 +86,24 @@ func (t *trainer) setFloor(static, embedded *judged) {
 		taken++
 	}
 
-	// detection calibrates for a floor, and returns how well confidence then tells in scope from out.
-	detection := func(floor float64) float64 {
+	// detection calibrates for a floor, and returns how well confidence then tells requests
+	// in scope from all others, and from the rows that are labelled out of scope.
+	detection := func(floor float64) (all, labelled float64) {
 		static.Floor = floor
 		embedded.calibrate(func(i int) bool { return t.trials[i].rule == nil && confidences[i] < floor })
-		return t.detection(func(i int) float64 {
+		ladder := func(i int) float64 {
 			if confidences[i] < floor {
 				return embedded.confidence(i)
 			}
 			return confidences[i]
-		})
+		}
+		return t.detection(ladder, true), t.detection(ladder, false)
 	}
-	alone := detection(model.Never)
+	aloneAll, aloneLabelled := detection(model.Never)
 	for ; taken > 0 && float64(taken) >= leastShare*float64(len(rows)); taken -= 1 + len(rows)/25 {
-		// With nothing out of scope both areas are NaN, and there is nothing to lose.
-		if lost := alone - detection(confidences[rows[taken-1]]); lost <= detectionAllowance*(1-alone) || math.IsNaN(lost) {
+		// An area is NaN where there is nothing to tell apart, and then it cannot be exceeded.
+		all, labelled := detection(confidences[rows[taken-1]])
+		if exceeded := aloneAll-all > detectionAllowance*(1-aloneAll) || aloneLabelled-labelled > labelledAllowance*(1-aloneLabelled); !exceeded {
 			return
 		}
 	}

@@ -135,10 +135,13 @@ func (t *trainer) traces(rungs ...*judged) []*router.Trace {
 }
 
 // detection returns how well a confidence tells the trials in scope from the others, or NaN with no others.
-func (t *trainer) detection(confidence func(trial int) float64) float64 {
-	scores, inScope, weights := make([]float64, len(t.trials)), make([]bool, len(t.trials)), make([]float64, len(t.trials))
+func (t *trainer) detection(confidence func(trial int) float64, withStrangers bool) float64 {
+	var scores, weights []float64
+	var inScope []bool
 	for i, tr := range t.trials {
-		scores[i], inScope[i], weights[i] = confidence(i), tr.inScope(), tr.weight
+		if tr.weight > 0 && (withStrangers || !tr.stranger) {
+			scores, inScope, weights = append(scores, confidence(i)), append(inScope, tr.inScope()), append(weights, tr.weight)
+		}
 	}
 	return classifier.AUROC(scores, inScope, weights)
 }

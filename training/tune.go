@@ -113,7 +113,7 @@ func (t *trainer) compareTuned(frozen, tuned *fitted) *Tuning {
 				outcomes = append(outcomes, j.readings[i].Right)
 			}
 		}
-		if auroc = t.detection(j.confidence); math.IsNaN(auroc) {
+		if auroc = t.detection(j.confidence, true); math.IsNaN(auroc) {
 			auroc = 0
 		}
 		return shareTrue(outcomes), auroc, len(outcomes)

@@ -150,9 +150,11 @@ func trainCommand(a *app) *cobra.Command {
 }
 
 func unreached(s *training.Summary) error {
-	best := "no row could be held out to measure it"
-	if s.Coverage > 0 {
-		best = "the data supports " + display.Percent(s.Precision)
+	best := "the data supports " + display.Percent(s.Precision)
+	if s.Accuracy == nil {
+		best = "no row could be held out to measure it"
+	} else if s.Coverage == 0 {
+		best = "no held-out row gets a confident answer"
 	}
 	return exitError{exitGate, fmt.Errorf("--precision %v cannot be reached: %s. No model was written; lower the goal or add examples", s.Goal, best)}
 }
