@@ -13,9 +13,13 @@ type Dual struct{ weights *kernels.Precise }
 
 // setDual rounds the weights, landmarks × intents. Most landmarks are far from any
 // one text and have much the same kernel value, so the bias can make up for their rounding.
-func (h *Head) setDual(w dense.Matrix) {
+func (h *Head) setDual(w dense.Matrix, inputs []Input) {
 	h.Dual = &Dual{kernels.QuantizePrecise(transposed(w.Data, w.Rows, w.Cols), w.Cols, w.Rows)}
-	far := float32(math.Exp(-float64(h.Gamma)))
+	mean := make([]float32, len(inputs[0].Vector))
+	for _, in := range inputs {
+		kernels.Axpy(1/float32(len(inputs)), in.Vector, mean)
+	}
+	far := float32(math.Exp(float64(h.Gamma * (kernels.Dot(mean, mean) - 1))))
 	for i, rounded := range h.Dual.Floats(w.Cols) {
 		h.Bias[i%w.Cols] += far * (w.Data[i] - rounded)
 	}

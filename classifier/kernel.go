@@ -12,7 +12,7 @@ import (
 
 // The kernel is exp(kernelGamma·(cosine − 1)) + ngramWeight·(n-gram cosine).
 const (
-	kernelGamma = 1.5
+	kernelGamma = 2
 	ngramWeight = 0.4
 	ridge       = 0.1
 	// maxLandmarks bounds the memory of a fit, which is quadratic, and the cost of a decision.
@@ -60,7 +60,7 @@ func FitKernel(ctx context.Context, d Data) (*KernelFit, error) {
 		}
 	}
 	h.Ngrams = newTable(ngramWeights, 1)
-	h.setDual(f.dual)
+	h.setDual(f.dual, d.Inputs)
 	return f, nil
 }
 

@@ -15,8 +15,8 @@ import (
 
 // A Space prepares vectors for a head. It reads no labels.
 type Space struct {
-	// Center is the mean training vector. Some embedders, such as e5, put all
-	// texts in a narrow cone; taking the mean away makes their cosines comparable.
+	// Center lies along the mean training vector. Some embedders, such as e5, put
+	// all texts in a narrow cone; taking it away makes their cosines comparable.
 	Center []float32
 	// At most one of these is set. Fold shortens a centred vector before it is
 	// scaled to unit length, and Reduction afterwards, so that a text which lies
@@ -30,6 +30,18 @@ func FitSpace(vectors [][]float32) Space {
 	for _, v := range vectors {
 		kernels.Axpy(1/float32(len(vectors)), v, center)
 	}
+	return Space{Center: center}
+}
+
+// maxKinship is the mean cosine between training vectors that Relaxed leaves.
+const maxKinship = 0.2
+
+// Relaxed returns a space that centres unit vectors only as far as it must. What the
+// training texts share is their domain, which helps to tell them from real strangers.
+func (s Space) Relaxed() Space {
+	shared, center := float64(kernels.Dot(s.Center, s.Center)), slices.Clone(s.Center)
+	kept := math.Sqrt(max(1-shared, 0) * maxKinship / (1 - maxKinship) / max(shared, 1e-12))
+	kernels.Scale(float32(max(1-kept, 0)), center)
 	return Space{Center: center}
 }
 

@@ -2,6 +2,7 @@ package training
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
@@ -28,7 +29,7 @@ func (t *trainer) fitEmbeddingRung(ctx context.Context) (*fitted, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, chosen := &fitted{Rung: &model.Rung{Kind: t.Head, Noise: model.Noise{Known: 0.15, Familiarity: 0.5}}}, plain
+	f, chosen := &fitted{Rung: &model.Rung{Kind: t.Head, Noise: model.Noise{Known: 0.15, Familiarity: 0.6}}}, plain
 	if f.Kind == Auto {
 		if f.Kind, err = t.chooseHead(ctx, plain.Data); err != nil {
 			return nil, err
@@ -84,7 +85,12 @@ const middleWeight = 0.6
 // It helps where intents differ by a sentence's form, and hurts where they differ by topic.
 func (t *trainer) chooseView(ctx context.Context, plain view, doubled [][]float32) (view, error) {
 	defer t.stage("Trying the middle layer", 1)(1)
-	mixed := t.view(doubled, classifier.FitSpace(doubled).Folded(doubled, middleWeight))
+	space := classifier.FitSpace(doubled).Folded(doubled, middleWeight)
+	// The last layer is centred as it is alone; the middle one, a narrow cone, fully.
+	last := space.Center[len(plain.space.Center):]
+	copy(last, plain.space.Center)
+	kernels.Scale(math.Sqrt2/2, last)
+	mixed := t.view(doubled, space)
 	var outcomes [2][]bool
 	for i, v := range []view{plain, mixed} {
 		_, scores, err := t.fitKernel(ctx, v.Data, t.choiceSize(), nil, false)
@@ -126,7 +132,7 @@ func (t *trainer) embed(ctx context.Context, e embedding.Embedder) ([][]float32,
 }
 
 func (t *trainer) centred(vectors [][]float32) view {
-	return t.view(vectors, classifier.FitSpace(vectors))
+	return t.view(vectors, classifier.FitSpace(vectors).Relaxed())
 }
 
 // view moves the vectors, which it overwrites, into the space and joins them with the n-grams and labels.
