@@ -70,27 +70,35 @@ func (t *trainer) embedViews(ctx context.Context) (plain view, doubled [][]float
 	if doubled, err = t.embed(ctx, t.cached(t.model.Encoder.WithMiddle(true))); err != nil {
 		return view{}, nil, err
 	}
+	return t.centred(lastLayer(doubled)), doubled, nil
+}
+
+func lastLayer(doubled [][]float32) [][]float32 {
 	vectors := make([][]float32, len(doubled))
 	for row, both := range doubled {
 		vectors[row] = slices.Clone(both[len(both)/2:])
 		kernels.Normalize(vectors[row])
 	}
-	return t.centred(vectors), doubled, nil
+	return vectors
 }
 
 // middleWeight is how much the middle layer counts beside the last.
 const middleWeight = 0.6
 
+// folded centres the last layer as it would be alone and the middle one, a narrow cone, fully.
+func (t *trainer) folded(doubled [][]float32) view {
+	space := classifier.FitSpace(doubled).Folded(doubled, middleWeight)
+	last := space.Center[len(space.Center)/2:]
+	copy(last, classifier.FitSpace(lastLayer(doubled)).Relaxed().Center)
+	kernels.Scale(math.Sqrt2/2, last)
+	return t.view(doubled, space)
+}
+
 // chooseView adds the middle layer if that is more accurate on held-out rows.
 // It helps where intents differ by a sentence's form, and hurts where they differ by topic.
 func (t *trainer) chooseView(ctx context.Context, plain view, doubled [][]float32) (view, error) {
 	defer t.stage("Trying the middle layer", 1)(1)
-	space := classifier.FitSpace(doubled).Folded(doubled, middleWeight)
-	// The last layer is centred as it is alone; the middle one, a narrow cone, fully.
-	last := space.Center[len(plain.space.Center):]
-	copy(last, plain.space.Center)
-	kernels.Scale(math.Sqrt2/2, last)
-	mixed := t.view(doubled, space)
+	mixed := t.folded(doubled)
 	var outcomes [2][]bool
 	for i, v := range []view{plain, mixed} {
 		_, scores, err := t.fitKernel(ctx, v.Data, t.choiceSize(), nil, false)

@@ -94,9 +94,14 @@ func (t *trainer) tuningRuns(folds []fold) func(context.Context, fold) (*encoder
 		if err != nil {
 			return nil, view{}, err
 		}
+		middle := t.model.Encoder.Parameters().Middle
+		e = e.WithMiddle(middle)
 		vectors, err := t.quietly().embed(ctx, e)
 		if err != nil {
 			return nil, view{}, err
+		}
+		if middle {
+			return e, t.folded(vectors), nil
 		}
 		return e, t.centred(vectors), nil
 	}
