@@ -6,7 +6,8 @@ ollama_version=0.24.0
 golangci_version=v2.15.0
 ollama_home=$tools/ollama-$ollama_version
 golangci_home=$tools/golangci-lint-$golangci_version
-requirements=(.ci/requirements.txt examples/*/requirements.txt)
+# Ray is large, and no test needs it.
+requirements=(.ci/requirements.txt examples/{langgraph,python}/requirements.txt)
 # Other requirements get another environment, so a package that was dropped cannot linger.
 venv=$tools/python-$(cat "${requirements[@]}" | sha256sum | cut -c1-12)
 system_python=$(command -v python3)

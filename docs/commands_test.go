@@ -144,7 +144,7 @@ func turnoutCalls(code string) (calls [][]string) {
 	for _, token := range shellToken.FindAllString(strings.ReplaceAll(code, "\\\n", " ")+"\n", -1) {
 		switch {
 		case token[0] == '#', len(words) == 0 && assignment.MatchString(token):
-		case !strings.Contains("\n|&;()<>", token):
+		case !strings.ContainsAny(token[:1], "\n|&;()<>"):
 			words = append(words, strings.Trim(token, `"'`))
 		default:
 			if len(words) > 2 && words[0] == "go" && words[1] == "run" && strings.HasPrefix(words[2], "./cmd/") {
