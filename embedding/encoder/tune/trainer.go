@@ -21,10 +21,12 @@ const (
 	weightDecay = 0.01
 	// dropShare is the chance that a token is left out of a text for one step.
 	dropShare = 0.1
-	// keptChange is how far the result lies from the pretrained weights towards the trained ones.
-	// Stopping short is more accurate on unseen texts, and better at telling strangers.
-	keptChange = 0.6
 )
+
+// keptChange returns how far the result lies from the pretrained weights towards the trained
+// ones. Stopping short is more accurate on unseen texts, and better at telling strangers. The
+// fewer the classes, the more training collapses the space onto them, so the less is kept.
+func keptChange(classes int) float32 { return min(max(float32(classes)/100, 0.2), 0.6) }
 
 // An example is a training text.
 type example struct {
@@ -54,10 +56,10 @@ func train(ctx context.Context, base *bert.Weights, examples []example, s Settin
 			s.Progress(step+1, len(batches))
 		}
 	}
-	pretrained := parametersOf(base, layers)
+	pretrained, kept := parametersOf(base, layers), keptChange(t.objective.prototypes.Rows)
 	for i, p := range parametersOf(t.tape.weights, layers) {
-		kernels.Scale(keptChange, p)
-		kernels.Axpy(1-keptChange, pretrained[i], p)
+		kernels.Scale(kept, p)
+		kernels.Axpy(1-kept, pretrained[i], p)
 	}
 	return t.tape.weights, nil
 }
