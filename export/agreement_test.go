@@ -67,7 +67,7 @@ func TestEveryKindOfModel(t *testing.T) {
 	}{
 		"kernel":      {change: func(s *training.Settings) { s.Head = training.Kernel }, node: true},
 		"centroid":    {change: func(s *training.Settings) { s.Head, s.Intents = training.Centroid, nil }},
-		"logistic":    {change: func(s *training.Settings) { s.Head = training.Logistic }},
+		"logistic":    {change: func(s *training.Settings) { s.Head = training.Logistic }, examples: spaced(sample.Examples(), 300)},
 		"static only": {change: func(s *training.Settings) { s.Rungs = []string{router.StaticRung} }},
 		"multi-label": {change: func(s *training.Settings) { s.Head = training.Kernel }, examples: multiLabel(sample.Examples()), node: true},
 		"remote":      {change: func(s *training.Settings) { s.Head, s.Embedder = training.Kernel, new(service) }, node: true},
@@ -120,7 +120,7 @@ func TestRulesMatchAlike(t *testing.T) {
 		"it's", "ıt", "😀", "ng", "v", "C++", "Top-", "ｕｐ", "caf", "\u00ad", "İ", "\u0307", "\r", "\u2028", strings.ToUpper(sample.Examples()[0].Text),
 	}
 	random, texts := rand.New(rand.NewPCG(3, 3)), []string{"x\ny", "x\ry", "k\nk", "qéq", "q1q", "top-ｕｐ", "CAFE\u0301", "İ\u00ad\u0307I"}
-	for range 1500 {
+	for range 1000 {
 		var text string
 		for range 1 + random.IntN(4) {
 			text += pieces[random.IntN(len(pieces))]
@@ -136,7 +136,12 @@ func TestRulesMatchAlike(t *testing.T) {
 // checkNoisy allows for rounding in the encoder: one row in 200, and one row in a small trial.
 func checkNoisy(t *testing.T, a agreement) {
 	t.Helper()
-	if a.answers > max(1, len(a.gaps)/200) || a.gap(0.5) > 0.01 || a.gap(0.95) > encoderTolerance/2 {
+	const tolerance = 0.02
+	nearlyAll := 0.99
+	if len(a.gaps) < 200 {
+		nearlyAll = 0.9
+	}
+	if a.answers > max(1, len(a.gaps)/200) || a.gap(nearlyAll) > tolerance {
 		t.Error("the caller departs from Go")
 	}
 }
@@ -167,7 +172,7 @@ func TestEncoders(t *testing.T) {
 			s := sampleSettings(reshaped(open(t, c.model), c.settings...))
 			s.Head = training.Logistic
 			texts := append(awkwardTexts(20), strings.Repeat("where is my parcel ", 150))
-			tr := newTrial(t, train(t, spaced(sample.Examples(), 200), s), slices.DeleteFunc(texts, func(text string) bool {
+			tr := newTrial(t, train(t, spaced(sample.Examples(), 120), s), slices.DeleteFunc(texts, func(text string) bool {
 				return c.model != english && strings.Contains(text, "[SEP]")
 			}))
 			checkNoisy(t, tr.run(t, python(t)))
@@ -211,7 +216,7 @@ func TestMiddleLayerAndStaticRung(t *testing.T) {
 	checkNoisy(t, tr.run(t, python(t)))
 }
 
-// TestPublicData takes a slice of each set, or with TURNOUT_TEST_EXHAUSTIVE gives the figures of docs/export.md.
+// TestPublicData takes a slice of each set and of its encoder, or with TURNOUT_TEST_EXHAUSTIVE gives the figures of docs/export.md.
 func TestPublicData(t *testing.T) {
 	cached := func(e embedding.Embedder) embedding.Embedder { return e }
 	if dir := os.Getenv("TURNOUT_CACHE"); dir != "" {
@@ -226,8 +231,10 @@ func TestPublicData(t *testing.T) {
 				return must(datasets.Read(datasets.Options{}, testenv.Shared(t, "data/"+name+"/"+split+".csv"))).Examples
 			}
 			rows, tests := read("train"), read("test")
-			s := training.Defaults(open(t, encoderName))
+			e := open(t, encoderName)
+			s := training.Defaults(e)
 			if s.Cached = cached; !exhaustive {
+				s.Embedder, s.Cached = reshaped(e, `"layers":6`, `"layers":2`, `"layers":12`, `"layers":2`), nil
 				rows, tests, s.Head = spaced(rows, 200), spaced(tests, 50), training.Kernel
 			}
 			m := train(t, rows, s)

@@ -24,11 +24,12 @@ func card(m *model.Model, vectors testVectors) []byte {
 	page.WriteString("# Intent router\n\nExported by turnout. It gives a request its intents, or abstains. " +
 		"turnout's docs/export.md says how to call it.\n\n| | |\n| --- | --- |\n")
 	embedder := code(m.Embedder.String())
-	if takesVectors(m) {
+	switch {
+	case takesVectors(m):
 		embedder += ", which the caller must ask"
-	} else if m.Origin.Tuned {
+	case m.Origin.Tuned:
 		embedder += ", tuned; its licence applies to these weights"
-	} else if m.Encoder != nil {
+	case m.Encoder != nil:
 		embedder += "; its licence applies to these weights"
 	}
 	row("Embedder", embedder)

@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/turnout-router/turnout/datasets/sample"
 	"github.com/turnout-router/turnout/embedding/ngram"
 	"github.com/turnout-router/turnout/router"
+	"github.com/turnout-router/turnout/router/model"
 	"github.com/turnout-router/turnout/rules"
 	"github.com/turnout-router/turnout/training"
 )
@@ -53,7 +55,7 @@ func TestHoldsNoTrainingText(t *testing.T) {
 
 func TestVectorsTryEveryPath(t *testing.T) {
 	m, dir := sampleModel(), t.TempDir()
-	m.Static.Floor = 0.7
+	m.Static.Floor, m.Static.Calibration = 0.9, m.Embedding.Calibration
 	must(ONNX(t.Context(), m, dir))
 	var vectors testVectors
 	if err := json.Unmarshal([]byte(readFolder(dir)[vectorsFile]), &vectors); err != nil {
@@ -122,6 +124,34 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 			t.Errorf("with %s: %v; %v", name, errFolder, errFile)
 		}
 	}
+}
+
+func TestDocsStateTheCompoundWeights(t *testing.T) {
+	page, a, b := string(must(os.ReadFile("../docs/model-file.md"))), model.Suspect, model.Several
+	for _, formula := range []string{
+		fmt.Sprintf("%v · min(top(l), top(r)) + %v · max(top(l), top(r)) − %v · top(p) + %v · gain > %v`", a.Weaker, a.Stronger, -a.Whole, a.Gain, -a.Bias),
+		fmt.Sprintf("σ(%v · gain + %v · min(top(l), top(r)) − %v · top(p) − %v)", b.Gain, b.Weaker, -b.Whole, -b.Bias),
+		fmt.Sprintf("second static score is below %v.", model.MinRunnerUp),
+	} {
+		if !strings.Contains(page, formula) {
+			t.Errorf("docs/model-file.md lacks %q", formula)
+		}
+	}
+}
+
+func FuzzEveryValidPatternExports(f *testing.F) {
+	for _, seed := range []string{`\bcancel\w* (my|the) order`, `[]\w[:digit:]\]][^\D]`, `\Q[\w`, `[[\W]\d{2,}`, `[\x{10FFFF}ß]$`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, pattern string) {
+		m := &model.Model{Rules: []model.Rule{{Rule: rules.Rule{Intent: "a", Pattern: pattern}}}}
+		if _, err := model.CompileRules(m.Rules); err != nil {
+			return
+		}
+		if book, err := exportRules(m); err != nil || book.Rules[0].Regex == "" {
+			t.Errorf("%q gives %+v, %v", pattern, book.Rules, err)
+		}
+	})
 }
 
 // AVX2 adds the products of bytes 2i and 2i+1 in 16 bits.

@@ -36,8 +36,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+var encoders sync.Map
+
 func open(t *testing.T, name string) *encoder.Encoder {
-	return must(encoder.Open(testenv.Model(t, name), name))
+	dir := testenv.Model(t, name)
+	once, _ := encoders.LoadOrStore(name, sync.OnceValue(func() *encoder.Encoder { return must(encoder.Open(dir, name)) }))
+	return once.(func() *encoder.Encoder)()
 }
 
 func train(t *testing.T, examples []datasets.Example, s training.Settings) *model.Model {

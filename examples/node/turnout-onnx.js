@@ -7,8 +7,11 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import ort from "onnxruntime-node";
 import { Tokenizer } from "tokenizers";
+
+// Otherwise ONNX Runtime sends usage events to its maker. It must be set before the library loads.
+process.env.ORT_DISABLE_TELEMETRY ??= "1";
+const { default: ort } = await import("onnxruntime-node");
 
 /**
  * @typedef {{status: string, intent: ?string, intents: string[], guess: ?string, confidence: ?number, rung: ?string}} Decision
@@ -16,7 +19,7 @@ import { Tokenizer } from "tokenizers";
  */
 
 const [AS_NEEDED, STATIC_ONLY, EVERY_RUNG] = [0, 1, 2]; // the graph's input "reach"
-const BATCH_CHARACTERS = 2048;
+const [BATCH_TEXTS, BATCH_CHARACTERS] = [64, 2048];
 
 const load = (folder, name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
 const dot = (a, b) => a.reduce((sum, x, i) => sum + x * b[i], 0);
@@ -61,7 +64,7 @@ const tree = (p) => [p, ...p.parts.flatMap(tree)];
 function* batches(passages) {
   let batch = [];
   for (const p of passages.toSorted((a, b) => a.characters.length - b.characters.length)) {
-    if (batch.length > 0 && p.characters.length * (batch.length + 1) > BATCH_CHARACTERS) {
+    if (batch.length > 0 && (batch.length === BATCH_TEXTS || p.characters.length * (batch.length + 1) > BATCH_CHARACTERS)) {
       yield batch;
       batch = [];
     }

@@ -7,12 +7,16 @@ python turnout_onnx.py DIR TEXT...     prints a decision for each text
 import hashlib
 import json
 import math
+import os
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+# Otherwise ONNX Runtime sends usage events to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime
@@ -23,7 +27,7 @@ Decision = dict[str, Any]
 Embed = Callable[[list[str]], Sequence[Sequence[float]]]
 
 AS_NEEDED, STATIC_ONLY, EVERY_RUNG = 0, 1, 2  # the graph's input "reach"
-BATCH_CHARACTERS = 2048
+BATCH_TEXTS, BATCH_CHARACTERS = 64, 2048
 # str.strip() would also remove U+001C to U+001F.
 SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
@@ -84,7 +88,7 @@ def batches(passages: list[Passage]) -> Iterator[list[Passage]]:
     """Groups texts of like length, which bounds both padding and memory."""
     batch: list[Passage] = []
     for p in sorted(passages, key=lambda p: len(p.text)):
-        if batch and len(p.text) * (len(batch) + 1) > BATCH_CHARACTERS:
+        if batch and (len(batch) == BATCH_TEXTS or len(p.text) * (len(batch) + 1) > BATCH_CHARACTERS):
             yield batch
             batch = []
         batch.append(p)
@@ -220,7 +224,9 @@ class Router:
         confidence = several * left * right / max(math.sqrt(left_scope * right_scope), 1e-12)
         return sorted(intents, key=lambda i: i != intent), confidence, max(left_scope, right_scope), several
 
-    def _decision(self, status: int, intents: list[int], guess: int, confidence: float, rung: int, **_: Any) -> Decision:
+    def _decision(
+        self, status: int, intents: list[int], guess: int, confidence: float, rung: int, **_: Any
+    ) -> Decision:
         names = [self.info["intents"][i] for i in intents if i >= 0]
         return {
             "status": self.info["statuses"][status],
@@ -244,7 +250,9 @@ def check(folder: str | Path) -> list[str]:
             got["token_ids"] = router.token_ids([case["clean"]])[0]
         if abs((got["confidence"] or 0) - want["confidence"]) <= case["tolerance"]:
             del want["confidence"]
-        faults += [f"{case['text']!r:.60}: {key} is {got[key]}, not {want[key]}" for key in want if got[key] != want[key]]
+        faults += [
+            f"{case['text']!r:.60}: {key} is {got[key]}, not {want[key]}" for key in want if got[key] != want[key]
+        ]
     return faults
 
 

@@ -57,7 +57,7 @@ def score(args: argparse.Namespace) -> None:
 
     ray.cloudpickle.register_pickle_by_value(turnout_onnx)  # Workers then need no copy of that file.
     if args.address:
-        ray.init(address=args.address)
+        ray.init(address=args.address, runtime_env={"env_vars": {"ORT_DISABLE_TELEMETRY": "1"}})
     else:
         ray.init(address="local", num_cpus=args.workers + 1, include_dashboard=False)
     try:

@@ -21,7 +21,16 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
     naive = [turnout_onnx.Passage(text, rule) for text, rule in zip(texts[: job["naive"]], rules, strict=False)]
     router._run(naive, turnout_onnx.AS_NEEDED)
     faults = turnout_onnx.check(job["dir"])
-    return {"faults": faults, "decisions": decisions, "rules": rules, "naive": [router._decision(**p.out) for p in naive]}
+    # Alone, a text with no word, field or known n-gram leaves tensors empty.
+    for text, together in zip(job["texts"][:8], decisions, strict=False):
+        if router.route([text])[0]["status"] != together["status"] and job["naive"]:
+            faults.append(f"{text!r} is decided otherwise when alone")
+    return {
+        "faults": faults,
+        "decisions": decisions,
+        "rules": rules,
+        "naive": [router._decision(**p.out) for p in naive],
+    }
 
 
 print(json.dumps(run(json.load(sys.stdin))))
