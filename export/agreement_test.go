@@ -58,7 +58,7 @@ func multiLabel(examples []datasets.Example) []datasets.Example {
 	return examples
 }
 
-// With no encoder, only a tie in rounding the vector can move a decision.
+// With no encoder, only a tie in rounding the vector can move a decision. TestEncoders has the logistic head.
 func TestEveryKindOfModel(t *testing.T) {
 	for name, c := range map[string]struct {
 		change   func(*training.Settings)
@@ -67,7 +67,6 @@ func TestEveryKindOfModel(t *testing.T) {
 	}{
 		"kernel":      {change: func(s *training.Settings) { s.Head = training.Kernel }, node: true},
 		"centroid":    {change: func(s *training.Settings) { s.Head, s.Intents = training.Centroid, nil }},
-		"logistic":    {change: func(s *training.Settings) { s.Head = training.Logistic }, examples: spaced(sample.Examples(), 300)},
 		"static only": {change: func(s *training.Settings) { s.Rungs = []string{router.StaticRung} }},
 		"multi-label": {change: func(s *training.Settings) { s.Head = training.Kernel }, examples: multiLabel(sample.Examples()), node: true},
 		"remote":      {change: func(s *training.Settings) { s.Head, s.Embedder = training.Kernel, new(service) }, node: true},

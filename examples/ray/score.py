@@ -67,7 +67,7 @@ def score(args: argparse.Namespace) -> None:
             rows = ray.data.read_csv(
                 args.input,
                 parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-                convert_options=pyarrow.csv.ConvertOptions(column_types={args.column: pa.string()}),
+                convert_options=pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
             )
         rows.map_batches(
             Scorer,
