@@ -231,7 +231,10 @@ func (w workshop) run(t *testing.T, script string) ([]byte, error) {
 		}
 	}
 	if strings.Contains(script, "python") || strings.Contains(script, "pip ") {
-		testenv.Python(t, "onnxruntime", "tokenizers")
+		testenv.Python(t, "onnxruntime", "regex", "tokenizers")
+	}
+	if _, err := os.Stat("../examples/node/node_modules"); err != nil && strings.Contains(script, "examples/node") {
+		testenv.Missing(t, "run npm install in examples/node")
 	}
 	testenv.Model(t, "sentence-transformers/all-MiniLM-L6-v2")
 	for name, recipe := range recipes {

@@ -77,7 +77,7 @@ ollama() { [[ $1 == pull ]] || refuse ollama "$@"; }
 
 # Installing passes only if the environment already has what is asked for.
 pip() { PIP_NO_INDEX=1 command pip "$@" --dry-run --quiet; }
-npm() { refuse npm "$@"; }
+npm() { [[ $* == install && -d node_modules ]] || refuse npm "$@"; }
 
 # The scratch folder is no checkout, so programs are built in the real one.
 go() {
