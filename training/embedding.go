@@ -140,7 +140,12 @@ func (t *trainer) embed(ctx context.Context, e embedding.Embedder) ([][]float32,
 }
 
 func (t *trainer) centred(vectors [][]float32) view {
-	return t.view(vectors, classifier.FitSpace(vectors).Relaxed())
+	space := classifier.FitSpace(vectors)
+	// Uncentred counts of n-grams would round to bytes with ties, which machines break differently.
+	if t.model.Embedder.Backend != embedding.Ngram {
+		space = space.Relaxed()
+	}
+	return t.view(vectors, space)
 }
 
 // view moves the vectors, which it overwrites, into the space and joins them with the n-grams and labels.

@@ -80,7 +80,9 @@ type rivalResult struct {
 }
 
 func rival(script string, args ...string) (r rivalResult) {
-	out := output(exec.Command("python3", append([]string{script, "--threads", strconv.Itoa(*threads)}, args...)...))
+	cmd := exec.Command("python3", append([]string{script, "--threads", strconv.Itoa(*threads)}, args...)...)
+	cmd.Env = append(os.Environ(), "ORT_DISABLE_TELEMETRY=1")
+	out := output(cmd)
 	must(0, json.Unmarshal(out[bytes.LastIndexByte(out, '{'):], &r))
 	return r
 }
