@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -49,6 +50,7 @@ func routers() {
 	}
 	t.print()
 	fmt.Printf("\nbanking77's default model: %.0f ms from process start to the first decision, %.0f MB resident at most.\n", median(starts), median(peaks))
+	fmt.Printf("One text on stdin includes the pipes, which take %.3f ms with cat.\n", converse(exec.Command("cat"), datasets.Texts(read(data("banking77/test")))))
 }
 
 // decide times the model through the Go API and, with commands, through `route`, whose peak memory it returns.
@@ -67,7 +69,7 @@ func decide(t *table, name string, rows []datasets.Example, peer rivalResult, co
 	piped.Stdin = strings.NewReader(strings.Join(datasets.Texts(rows), "\n"))
 	elapsed, _ = run(piped)
 	t.add(name+", stdin, texts/s", float64(len(rows))/elapsed, peer.Rate)
-	t.add(name+", stdin, one text, ms", converse(modelFile(), texts), peer.Median)
+	t.add(name+", stdin, one text, ms", converse(turnout("route", modelFile()), texts), peer.Median)
 	return megabytes
 }
 

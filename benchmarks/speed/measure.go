@@ -57,12 +57,11 @@ func run(cmd *exec.Cmd) (elapsed, megabytes float64) {
 	cmd.Args = append([]string{"time", "-f", "%M", "-o", filepath.Join(work, "peak")}, cmd.Args...)
 	cmd.Path, cmd.Stdout = must(exec.LookPath("time")), io.Discard
 	elapsed = seconds(func() { must(0, cmd.Run()) })
-	return elapsed, must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(work, "peak"))))), 64)) / 1024
+	return elapsed, must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(work, "peak"))))), 64)) * 1024 / 1e6
 }
 
-// converse sends `route` one line at a time, and waits for each answer.
-func converse(model string, texts []string) float64 {
-	cmd := turnout("route", model)
+// converse sends a program one line at a time, and waits for each answer.
+func converse(cmd *exec.Cmd, texts []string) float64 {
 	stdin, answers := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
 	must(0, cmd.Start())
 	defer func() { must(0, stdin.Close()); must(0, cmd.Wait()) }()

@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
 
 random = np.random.default_rng(0)
-labels = np.arange(72) % 4
+labels: np.ndarray = np.arange(72) % 4
 x = normalize(random.normal(size=(4, 16))[labels] + 1.5 * random.normal(size=(72, 16))).round(4)
 ngrams = normalize(random.random((72, 12)) * (random.random((72, 12)) < 0.3)).round(4)
 several = np.eye(4)[labels] + np.eye(4)[(labels + 1) % 4] * (x[:, :1] > 0.1)

@@ -10,6 +10,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
+
+	"github.com/turnout-router/turnout/internal/display"
 )
 
 // progress shows one bar at a time, and only on a terminal.
@@ -48,7 +50,10 @@ func (p *progress) show(stage string, done, total int) {
 func timing(start time.Time, doneAtStart int) decor.DecorFunc {
 	return func(s decor.Statistics) string {
 		spent, gained := time.Since(start), s.Current-int64(doneAtStart)
-		if gained <= 0 || s.Total <= 0 {
+		if s.Total <= 0 && s.Current > 0 {
+			return display.Count(int(s.Current), "row")
+		}
+		if gained <= 0 {
 			return spent.Round(time.Second).String()
 		}
 		left := time.Duration(float64(spent) * float64(s.Total-s.Current) / float64(gained))

@@ -4,15 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/turnout-router/turnout/datasets"
 	"github.com/turnout-router/turnout/internal/display"
@@ -37,9 +34,9 @@ func routeCommand(a *app) *cobra.Command {
 			return usageErrorf("give texts or --input, not both")
 		}
 		// The model is most of the heap and holds no pointers, so collecting often is cheap and keeps the process small.
-		defer debug.SetGCPercent(debug.SetGCPercent(30))
+		defer debug.SetGCPercent(debug.SetGCPercent(8))
 		var options []router.Option
-		batch := 1024
+		batch := 512
 		if *explain {
 			options = append(options, router.WithTrace())
 		}
@@ -55,14 +52,16 @@ func routeCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		s := &routing{app: a, router: r, batch: batch, out: bufio.NewWriterSize(a.stdout, 64<<10)}
+		data.Stdin = bufio.NewReaderSize(beforeRead{a.stdin, func() error { return s.flush(ctx) }}, 64<<10)
 		switch {
 		case len(texts) > 0:
-			return a.route(ctx, r, argumentRequests(texts), batch)
+			return s.run(ctx, argumentRequests(texts))
 		case *input == "":
-			return a.route(ctx, r, datasets.Lines(a.stdin), batch)
+			return s.run(ctx, datasets.Lines(data.Stdin))
 		}
 		reader := datasets.NewRequestReader(*data, *input)
-		if err = a.route(ctx, r, reader.All(), batch); err == nil {
+		if err = s.run(ctx, reader.All()); err == nil {
 			a.say("%s", reader.Source())
 		}
 		return err
@@ -80,84 +79,76 @@ func argumentRequests(texts []string) iter.Seq2[datasets.Request, error] {
 	}
 }
 
-// route reads, decides and prints at the same time. A batch is whatever has
-// arrived, so a typed line is answered at once and a file at the bulk rate.
-func (a *app) route(ctx context.Context, r *router.Router, requests iter.Seq2[datasets.Request, error], batch int) error {
-	stages, ctx := errgroup.WithContext(ctx)
-	arrived, decided := make(chan datasets.Request, batch), make(chan []router.Decision, 1)
-	var readErr error
-	// A read cannot be interrupted, so nothing waits for this goroutine.
-	go func() {
-		defer close(arrived)
-		for request, err := range requests {
-			if readErr = err; err != nil || !send(ctx, arrived, request) {
-				return
-			}
-		}
-	}()
-	stages.Go(func() error {
-		defer close(decided)
-		for {
-			rows := gather(ctx, arrived, batch)
-			if len(rows) == 0 {
-				return ctx.Err()
-			}
-			decisions, err := decideRows(ctx, r, rows)
-			if err != nil || !send(ctx, decided, decisions) {
-				return cmp.Or(err, ctx.Err())
-			}
-		}
-	})
-	failed, lastFailure := 0, ""
-	stages.Go(func() error {
-		out, rows := bufio.NewWriterSize(a.stdout, 64<<10), 0
-		for decisions := range decided {
-			for _, d := range decisions {
-				if d.Status == router.Failed {
-					failed, lastFailure = failed+1, d.Error
-				}
-			}
-			if err := cmp.Or(a.printDecisions(out, decisions), out.Flush()); err != nil {
-				return err
-			}
-			if rows += len(decisions); rows > batch && !isTerminal(a.stdout) {
-				a.progress.show("Routing", rows, 0)
-			}
-		}
-		return nil
-	})
-	if err := stages.Wait(); err != nil {
-		return err
-	}
-	if readErr == nil && failed > 0 {
-		return fmt.Errorf("%s failed, the last with: %s", display.Count(failed, "request"), lastFailure)
-	}
-	return readErr
+// beforeRead runs a function before each read, which may block.
+type beforeRead struct {
+	io.Reader
+	do func() error
 }
 
-func send[T any](ctx context.Context, to chan<- T, item T) bool {
+func (b beforeRead) Read(p []byte) (int, error) {
+	if err := b.do(); err != nil {
+		return 0, err
+	}
+	return b.Reader.Read(p)
+}
+
+// A routing answers rows in batches. A batch ends when it is full or the input
+// has to be waited for, so a typed line is answered at once and a file at the bulk rate.
+type routing struct {
+	*app
+	router  *router.Router
+	batch   int
+	out     *bufio.Writer
+	pending []datasets.Request
+
+	rows, failed int
+	lastFailure  string
+	// err is what stopped the output.
+	err error
+}
+
+func (s *routing) run(ctx context.Context, requests iter.Seq2[datasets.Request, error]) error {
+	// A read cannot be interrupted, so it is left behind when the context ends.
+	done := make(chan error, 1)
+	go func() { done <- s.answer(ctx, requests) }()
 	select {
-	case to <- item:
-		return true
+	case err := <-done:
+		return err
 	case <-ctx.Done():
-		return false
+		return ctx.Err()
 	}
 }
 
-// gather waits for one request, and adds those that have already arrived.
-func gather(ctx context.Context, arrived <-chan datasets.Request, most int) (rows []datasets.Request) {
-	for len(rows) == 0 || len(rows) < most && len(arrived) > 0 {
-		select {
-		case row, open := <-arrived:
-			if !open {
-				return rows
-			}
-			rows = append(rows, row)
-		case <-ctx.Done():
-			return nil
+func (s *routing) answer(ctx context.Context, requests iter.Seq2[datasets.Request, error]) error {
+	for request, err := range requests {
+		if err != nil {
+			return cmp.Or(s.flush(ctx), err)
+		}
+		if s.pending = append(s.pending, request); len(s.pending) == s.batch && s.flush(ctx) != nil {
+			break
 		}
 	}
-	return rows
+	if s.flush(ctx) == nil && s.failed > 0 {
+		return fmt.Errorf("%s failed, the last with: %s", display.Count(s.failed, "request"), s.lastFailure)
+	}
+	return s.err
+}
+
+func (s *routing) flush(ctx context.Context) error {
+	if len(s.pending) == 0 || s.err != nil {
+		return s.err
+	}
+	decisions, err := decideRows(ctx, s.router, s.pending)
+	for _, d := range decisions {
+		if d.Status == router.Failed {
+			s.failed, s.lastFailure = s.failed+1, d.Error
+		}
+	}
+	s.err, s.pending = cmp.Or(err, s.printDecisions(s.out, decisions), s.out.Flush()), s.pending[:0]
+	if s.rows += len(decisions); len(decisions) == s.batch && !isTerminal(s.stdout) {
+		s.progress.show("Routing", s.rows, 0)
+	}
+	return s.err
 }
 
 func decideRows(ctx context.Context, r *router.Router, rows []datasets.Request) ([]router.Decision, error) {
@@ -175,45 +166,4 @@ func decideRows(ctx context.Context, r *router.Router, rows []datasets.Request) 
 		decisions[i].ID = rows[i].ID
 	}
 	return decisions, err
-}
-
-func (a *app) printDecisions(out io.Writer, decisions []router.Decision) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	for _, d := range decisions {
-		if !a.json {
-			printDecision(out, d)
-		} else if err := encoder.Encode(d); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// printDecision writes tab-separated fields: status, intents, confidence, rung and text.
-func printDecision(out io.Writer, d router.Decision) {
-	intents, confidence := "-", "-"
-	if d.Status == router.Routed {
-		intents = strings.Join(d.Intents, "|")
-	} else if d.Guess != "" {
-		intents = "(" + d.Guess + "?)"
-	}
-	if d.Rung != "" && d.Rung != router.LLMRung {
-		confidence = fmt.Sprintf("%.2f", d.Confidence)
-	}
-	fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", d.Status, display.Line(intents), confidence, cmp.Or(d.Rung, "-"), display.Line(d.Text))
-	if d.Trace == nil {
-		return
-	}
-	detail := func(format string, args ...any) { fmt.Fprintln(out, "  "+display.Line(fmt.Sprintf(format, args...))) }
-	detail("%s", d.Reason)
-	for _, step := range d.Trace.Rungs {
-		detail("%-9s  %.3f against a threshold of %.3f  %s", step.Rung, step.Confidence, step.Threshold, strings.Join(step.Intents, "|"))
-	}
-	for _, e := range d.Trace.Nearest[:min(len(d.Trace.Nearest), 5)] {
-		detail("%-9s  %.3f  %s: %s", "near", e.Similarity, datasets.Label(e.Intents), e.Text)
-	}
-	if d.Trace.SelfReport != "" {
-		detail("the LLM's own account, which can be false: %s", d.Trace.SelfReport)
-	}
 }
