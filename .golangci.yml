@@ -7,6 +7,11 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.Closer).Close, (*os.File).Close]
     misspell:
       mode: restricted
+  exclusions:
+    rules:
+      # avo is made to be dot-imported, so that a generator reads like assembly.
+      - path: dense/(main|elementwise)\.go
+        text: dot-imports
 formatters:
   enable: [gofmt]
 issues:

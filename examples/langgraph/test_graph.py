@@ -104,7 +104,9 @@ def assert_only_in_trace(state, prompts):
     report = state["trace"][0]["decision"]["trace"]["self_report"]
     assert report
     outside = json.dumps({key: value for key, value in state.items() if key != "trace"}, ensure_ascii=False)
-    assert report not in for_user(state) + outside + "".join(prompts)
+    shown = for_user(state) + outside + "".join(prompts)
+    # A tiny model may give just the route's name as its account, and that is shown by right.
+    assert "self_report" not in shown and (report in ("rag", "tool", "smalltalk", "none") or report not in shown)
     return report
 
 
