@@ -91,13 +91,14 @@ func (t *trainer) train(ctx context.Context) error {
 	if lowest := cmp.Or(static, embedded); lowest != nil {
 		lowest.calibrate(pastRules)
 	}
-	if static != nil && embedded != nil {
+	switch {
+	case static != nil && embedded != nil:
 		if t.setFloor(static, embedded); !static.Answers() {
 			notes[router.StaticRung] = "too few rows show that it keeps the accuracy and the out-of-scope detection"
 		}
-	} else if t.multiLabel {
+	case t.multiLabel:
 		notes[router.StaticRung] = "it cannot give several intents"
-	} else if static == nil {
+	case static == nil:
 		notes[router.StaticRung] = "the ngram embedder is as fast"
 	}
 

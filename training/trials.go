@@ -22,7 +22,7 @@ func (tr trial) inScope() bool { return len(tr.want) > 0 }
 // makeTrials keeps the readings that all rungs have.
 func (t *trainer) makeTrials(rungs ...*fitted) []trial {
 	var trials []trial
-	var inScope, real, simulated float64
+	var inScope, labelled, simulated float64
 	add := func(tr trial, count *float64) {
 		for _, f := range rungs {
 			if f != nil && f.scores(tr).Values == nil {
@@ -43,7 +43,7 @@ func (t *trainer) makeTrials(rungs ...*fitted) []trial {
 		if want := t.examples[row].Intents; len(want) > 0 {
 			add(trial{row: row, want: want}, &inScope)
 		} else {
-			add(trial{row: row}, &real)
+			add(trial{row: row}, &labelled)
 		}
 	}
 	for _, row := range strangers {
@@ -51,16 +51,16 @@ func (t *trainer) makeTrials(rungs ...*fitted) []trial {
 	}
 
 	// Real out-of-scope rows take over from the simulated ones as they grow in number: at 100 they weigh as much.
-	realPart := real / (real + min(simulated, 100) + 1e-9)
+	labelledPart := labelled / (labelled + min(simulated, 100) + 1e-9)
 	outside := max(inScope, 1) * t.OOSShare / (1 - t.OOSShare)
 	for i, tr := range trials {
 		switch {
 		case tr.inScope():
 			trials[i].weight = 1
 		case tr.stranger:
-			trials[i].weight = outside * (1 - realPart) / simulated
+			trials[i].weight = outside * (1 - labelledPart) / simulated
 		default:
-			trials[i].weight = outside * realPart / real
+			trials[i].weight = outside * labelledPart / labelled
 		}
 	}
 	return trials

@@ -15,11 +15,13 @@ const (
 	// MaxRunes is how many code points of a text are read.
 	MaxRunes = 2048
 	// MinRun and MaxRun bound the length of a run of characters.
-	MinRun, MaxRun = 2, 5
+	MinRun = 2
+	MaxRun = 5
 	// Multiplier is the base of the hash: each value v turns h into (h+v)·Multiplier.
 	Multiplier = 0x2c9277b5
 	// WordMark and PairMark are hashed last, to keep words and pairs apart from runs.
-	WordMark, PairMark = 0x110001, 0x110002
+	WordMark = 0x110001
+	PairMark = 0x110002
 )
 
 // Fold returns the code point in lower case if it can be part of a word, and a space if not.
