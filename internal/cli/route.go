@@ -34,7 +34,7 @@ func routeCommand(a *app) *cobra.Command {
 			return usageErrorf("give texts or --input, not both")
 		}
 		// The model is most of the heap and holds no pointers, so collecting often is cheap and keeps the process small.
-		defer debug.SetGCPercent(debug.SetGCPercent(8))
+		defer debug.SetGCPercent(debug.SetGCPercent(5))
 		var options []router.Option
 		batch := 512
 		if *explain {

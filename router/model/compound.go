@@ -8,7 +8,7 @@ const (
 	// MinRunnerUp is the static score that a second intent needs before any cut is tried.
 	MinRunnerUp = 0.1
 	// MaxCuts bounds the work on a long text.
-	MaxCuts = 6
+	MaxCuts = 4
 	// MinSide bytes keep a bare "hi," or "thanks" from counting as a request.
 	MinSide = 8
 	// MaxConjunction is the length in bytes past which a word is no conjunction.
