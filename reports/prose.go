@@ -142,7 +142,7 @@ func (r report) savingLine() string {
 			parts = append(parts, factor(*s.TimesCheaper, "cheaper", "dearer"))
 		}
 		if s.TimesFaster != nil {
-			parts = append(parts, factor(*s.TimesFaster, "faster", "slower"))
+			parts = append(parts, factor(*s.TimesFaster, "faster", "slower")+" at the median")
 		}
 		if s.MacroF1 != nil {
 			parts = append(parts, "at "+gain(s.MacroF1, "macro-F1"))
