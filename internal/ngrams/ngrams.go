@@ -14,13 +14,15 @@ import (
 const (
 	// MaxRunes is how many code points of a text are read.
 	MaxRunes = 2048
-	// MinRun and MaxRun bound the length of a run of characters.
+	// MinRun is the length of the shortest run of characters.
 	MinRun = 2
+	// MaxRun is the length of the longest.
 	MaxRun = 5
 	// Multiplier is the base of the hash: each value v turns h into (h+v)·Multiplier.
 	Multiplier = 0x2c9277b5
-	// WordMark and PairMark are hashed last, to keep words and pairs apart from runs.
+	// WordMark is hashed after a word, to keep it apart from a run.
 	WordMark = 0x110001
+	// PairMark does the same for a pair of words.
 	PairMark = 0x110002
 )
 
