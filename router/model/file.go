@@ -147,6 +147,9 @@ func (m *Model) checkManifest() error {
 	if len(names) < 2 || len(names) > limits.Intents || !slices.IsSorted(names) {
 		return errors.New("bad list of intents")
 	}
+	if m.Static != nil && !m.Static.Answers() && m.Embedding == nil {
+		return errors.New("no head may answer")
+	}
 	for _, rule := range m.Rules {
 		if _, known := slices.BinarySearch(names, rule.Intent); !known {
 			return fmt.Errorf("a rule names the unknown intent %q", rule.Intent)
