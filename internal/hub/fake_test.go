@@ -42,7 +42,7 @@ func tagOf(name string) string {
 	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(contents[name]), contents[name])))
 }
 
-// A fakeHub serves small files itself and redirects the weights to a second server, as the real one does.
+// A fakeHub redirects small files to a path of its own and the weights to a second server, as the real one does.
 type fakeHub struct {
 	t        *testing.T
 	hub, cdn *httptest.Server
@@ -79,7 +79,9 @@ func (f *fakeHub) serveHub(w http.ResponseWriter, r *http.Request) {
 	if f.hubFault != nil && f.hubFault(w, r) {
 		return
 	}
-	path, known := strings.CutPrefix(r.URL.Path, "/"+repo+"/resolve/")
+	const resolveCache = "/api/resolve-cache"
+	path, redirected := strings.CutPrefix(r.URL.Path, resolveCache)
+	path, known := strings.CutPrefix(path, "/"+repo+"/resolve/")
 	revision, name, _ := strings.Cut(path, "/")
 	if revision == branch {
 		revision = f.head
@@ -97,6 +99,10 @@ func (f *fakeHub) serveHub(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Linked-Etag", `"`+tagOf(name)+`"`)
 		w.Header().Set("X-Linked-Size", strconv.Itoa(len(contents[name])))
 		http.Redirect(w, r, f.cdn.URL+"/blob?signature=secret", http.StatusFound)
+	case !redirected:
+		// This answer has the hash, but only the next has the size.
+		w.Header().Set("X-Linked-Etag", `"`+tagOf(name)+`"`)
+		http.Redirect(w, r, resolveCache+r.URL.Path, http.StatusTemporaryRedirect)
 	default:
 		w.Header().Set("ETag", `W/"`+tagOf(name)+`"`)
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(contents[name]))

@@ -48,12 +48,13 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-// redirect stops a HEAD at the hub's last answer, which holds the metadata.
+// redirect stops a HEAD at the answer that holds the metadata. The hub redirects a
+// small file to a path of its own, with the hash but not yet the size.
 func (r *remote) redirect(next *http.Request, earlier []*http.Request) error {
 	if len(earlier) > maxRedirects {
 		return errors.New("too many redirects")
 	}
-	if next.Method == http.MethodHead && (!r.isHub(next.URL) || next.Response.Header.Get("X-Linked-Etag") != "") {
+	if next.Method == http.MethodHead && (!r.isHub(next.URL) || next.Response.Header.Get("X-Linked-Size") != "") {
 		return http.ErrUseLastResponse
 	}
 	return nil
