@@ -17,14 +17,19 @@ import (
 type pattern struct {
 	rule    int
 	program *syntax.Prog
+	// size counts the instructions, and the memory of the classes as so many more.
+	size int
 	// needles are strings of which every match holds one; nil if none is known.
 	needles [][]byte
 	// opens tells for each ASCII character whether a match can begin with it.
 	opens [utf8.RuneSelf]bool
 }
 
-// maxSteps bounds a compiled pattern, and with it the time for each character.
-const maxSteps = 10_000
+// These bound one compiled pattern and all of a set, and with that their memory and the time for each character.
+const maxPatternSize, maxSetSize = 10_000, 500_000
+
+// runesPerInstruction makes a class as wide as \w count as about 20 instructions.
+const runesPerInstruction = 80
 
 func compilePattern(source string) (*pattern, error) {
 	// Parse as written first, so that an error quotes what the user typed.
@@ -41,8 +46,8 @@ func compilePattern(source string) (*pattern, error) {
 	if p.program, err = syntax.Compile(tree.Simplify()); err != nil {
 		return nil, err
 	}
-	if len(p.program.Inst) > maxSteps {
-		return nil, errors.New("it is too large; lower its repeat counts")
+	if p.size = len(p.program.Inst) + classRunes(tree)/runesPerInstruction; p.size > maxPatternSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d instructions; lower its repeat counts", maxPatternSize)
 	}
 	var m machine
 	if m.run(p, nil) {
@@ -50,6 +55,16 @@ func compilePattern(source string) (*pattern, error) {
 	}
 	p.opens = m.openers(p.program)
 	return p, nil
+}
+
+func classRunes(re *syntax.Regexp) (n int) {
+	if re.Op == syntax.OpCharClass {
+		return len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		n += classRunes(sub)
+	}
+	return n
 }
 
 func (p *pattern) match(folded []byte, m *machine) bool {

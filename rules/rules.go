@@ -35,12 +35,24 @@ func (r Rule) String() string {
 	return fmt.Sprintf("keyword %q", r.Keyword)
 }
 
+// abridged keeps a long rule from hiding what a message says about it.
+func (r Rule) abridged() Rule {
+	for _, text := range []*string{&r.Keyword, &r.Pattern} {
+		if start := fmt.Sprintf("%.80s", *text); start != *text {
+			*text = start + "…"
+		}
+	}
+	return r
+}
+
 // A Set is a list of rules ready for matching. It is safe for concurrent use.
 type Set struct {
 	// phrases holds each keyword, and with no rules each of its leading parts,
 	// so that a search stops at the first word that no keyword continues with.
 	phrases  map[string][]int
 	patterns []*pattern
+	// size is that of all the patterns.
+	size int
 }
 
 // Compile checks the rules and prepares them.
@@ -51,7 +63,7 @@ func Compile(rules []Rule) (*Set, error) {
 	s := &Set{phrases: make(map[string][]int, 2*len(rules))}
 	for i, rule := range rules {
 		if err := s.add(i, rule); err != nil {
-			return nil, fmt.Errorf("%v of intent %q: %w", rule, rule.Intent, err)
+			return nil, fmt.Errorf("%v of intent %q: %w", rule.abridged(), rule.Intent, err)
 		}
 	}
 	return s, nil
@@ -74,6 +86,9 @@ func (s *Set) add(index int, rule Rule) error {
 	p, err := compilePattern(rule.Pattern)
 	if err != nil {
 		return err
+	}
+	if s.size += p.size; s.size > maxSetSize {
+		return fmt.Errorf("with it the patterns together pass the limit of %d instructions; lower their repeat counts, or use keywords", maxSetSize)
 	}
 	p.rule = index
 	s.patterns = append(s.patterns, p)

@@ -101,6 +101,29 @@ func TestCompileRefuses(t *testing.T) {
 	}
 }
 
+func TestLimits(t *testing.T) {
+	repeat := func(rule Rule, n int) []Rule { return slices.Repeat([]Rule{rule}, n) }
+	for _, c := range []struct {
+		limit    string
+		at, past []Rule
+	}{
+		{"50000", repeat(Rule{Keyword: "a"}, 50_000), repeat(Rule{Keyword: "a"}, 50_001)},
+		{"2000", repeat(Rule{Pattern: "a.{0,100}b"}, 2000), repeat(Rule{Pattern: "a"}, 2001)},
+		{"4096 bytes", []Rule{{Keyword: strings.Repeat("a", 4096)}}, []Rule{{Keyword: strings.Repeat("a", 4097)}}},
+		// A program has two instructions besides those of its characters.
+		{"10000 instructions", []Rule{{Pattern: strings.Repeat(".{1000}", 9) + ".{998}"}}, []Rule{{Pattern: strings.Repeat(".{1000}", 9) + ".{999}"}}},
+		{"10000 instructions", []Rule{{Pattern: strings.Repeat(`\w-`, 300)}}, []Rule{{Pattern: strings.Repeat(`\w-`, 600)}}},
+		{"500000 instructions", repeat(Rule{Pattern: ".{998}"}, 500), repeat(Rule{Pattern: ".{998}"}, 501)},
+	} {
+		if _, err := Compile(c.at); err != nil {
+			t.Errorf("at the limit of %s: %v", c.limit, err)
+		}
+		if _, err := Compile(c.past); err == nil || !strings.Contains(err.Error(), "limit of "+c.limit) || len(err.Error()) > 250 {
+			t.Errorf("past the limit of %s: %v", c.limit, err)
+		}
+	}
+}
+
 // On ASCII text our machine must agree with the standard library's.
 func agreesWithRegexp(t rapid.TB, pattern, text string) {
 	set, err := Compile([]Rule{{Pattern: pattern}})
