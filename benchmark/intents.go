@@ -2,7 +2,6 @@ package benchmark
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/turnout-router/turnout/datasets"
@@ -42,8 +41,8 @@ func confusions(trials []trial) (pairs []Confusion) {
 			counts[Confusion{Label: datasets.Label(t.want.Intents), Guess: t.Guess}]++
 		}
 	}
-	for pair := range maps.Keys(counts) {
-		pairs = append(pairs, Confusion{pair.Label, pair.Guess, counts[pair]})
+	for pair, rows := range counts {
+		pairs = append(pairs, Confusion{pair.Label, pair.Guess, rows})
 	}
 	slices.SortFunc(pairs, func(a, b Confusion) int {
 		return cmp.Or(b.Rows-a.Rows, cmp.Compare(a.Label, b.Label), cmp.Compare(a.Guess, b.Guess))

@@ -121,6 +121,27 @@ func TestThreeRowsProveNothing(t *testing.T) {
 	}
 }
 
+func TestRowsThatAllAgreeLeaveDoubt(t *testing.T) {
+	// scipy.stats.binomtest(10, 10).proportion_ci(method="wilson")
+	checkFigure(t, "ten of ten", mean(slices.Repeat([]float64{1}, 10)).share(), Figure{1, 0.7224672001371106, 1})
+}
+
+func TestIntervalAgreesWithTheExactTest(t *testing.T) {
+	for _, rows := range []int{3, 6, 12, 200} {
+		for gains := range min(rows, 30) + 1 {
+			for losses := range min(rows-gains, 30) + 1 {
+				a, b := make([]bool, rows), make([]bool, rows)
+				for i := range gains + losses {
+					a[i], b[i] = i < gains, i >= gains
+				}
+				if d := mcnemar(a, b); (d.Low > 0 || d.High < 0) != (d.Sign() != 0) || d.Low == d.High {
+					t.Errorf("%d gains and %d losses in %d rows: %+v", gains, losses, rows, d)
+				}
+			}
+		}
+	}
+}
+
 func TestCost(t *testing.T) {
 	rates := Rates{CPUHour: 0.036, Price: llm.Price{Input: 1, Output: 10}, Volume: 2_000_000}
 	// 1,000 requests take 2 s of CPU ($0.00002), and half of them 300 tokens in and 10 out ($0.20).

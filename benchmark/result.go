@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/turnout-router/turnout/llm"
-	"github.com/turnout-router/turnout/router"
 )
 
 // A Result is everything that a run measured. Its JSON form is a stored format,
@@ -140,72 +139,4 @@ type Measurement struct {
 	Unmeasured int       `json:"unmeasured,omitempty"`
 	Stop       Stop      `json:"stop,omitempty"`
 	Decisions  []Outcome `json:"decisions,omitempty"`
-}
-
-// An Outcome is a router's decision on one row.
-type Outcome struct {
-	// Row is a position in Result.Rows.
-	Row        int           `json:"row"`
-	Status     router.Status `json:"status"`
-	Intents    []string      `json:"intents,omitempty"`
-	Guess      string        `json:"guess,omitempty"`
-	Confidence float64       `json:"confidence,omitempty"`
-	Rung       string        `json:"rung,omitempty"`
-	Usage      llm.Usage     `json:"usage,omitzero"`
-	Error      string        `json:"error,omitempty"`
-
-	// steps holds each local rung's candidate.
-	steps []router.Step
-}
-
-func outcomeOf(row int, d router.Decision) Outcome {
-	o := Outcome{Row: row, Status: d.Status, Intents: d.Intents, Guess: d.Guess, Confidence: d.Confidence, Rung: d.Rung, Error: d.Error}
-	if d.Usage != nil {
-		o.Usage = *d.Usage
-	}
-	if d.Trace != nil {
-		o.steps = d.Trace.Rungs
-	}
-	return o
-}
-
-func (o Outcome) answered() bool { return o.Status == router.Routed }
-
-// Right reports whether the router did what the label asks: it gave exactly
-// the row's intents, or abstained on a row out of scope. A failure is never right.
-func (o Outcome) Right(row Row) bool {
-	return o.Status != router.Failed && sameSet(o.Intents, row.Intents)
-}
-
-// candidate returns the intents that the confidence is about.
-func (o Outcome) candidate() []string {
-	if o.answered() || len(o.steps) == 0 {
-		return o.Intents
-	}
-	return o.steps[len(o.steps)-1].Intents
-}
-
-func sameSet(a, b []string) bool {
-	return len(a) == len(b) && count(a, func(name string) bool { return slices.Contains(b, name) }) == len(a)
-}
-
-func count[T any](items []T, match func(T) bool) (n int) {
-	for _, item := range items {
-		if match(item) {
-			n++
-		}
-	}
-	return n
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

@@ -105,14 +105,30 @@ func (s *statistic) figure(least, most float64) *Figure {
 	return &Figure{s.value, max(s.value-half, least), min(s.value+half, most)}
 }
 
-func (s *statistic) share() *Figure { return s.figure(0, 1) }
+// noSpread is a standard error that only rounding keeps from 0.
+const noSpread = 1e-15
+
+// within is figure for a share, or a difference of shares. Rows that all agree show no spread,
+// yet prove no certainty: the margin is then the share that so many rows could have missed.
+func (s *statistic) within(least, most float64) *Figure {
+	if s == nil {
+		return nil
+	}
+	if se, _ := s.spread(); se >= noSpread {
+		return s.figure(least, most)
+	}
+	unseen := proportion(0, len(s.without)).High
+	return &Figure{s.value, max(s.value-unseen, least), min(s.value+unseen, most)}
+}
+
+func (s *statistic) share() *Figure { return s.within(0, 1) }
 
 // exceeds returns the one-sided p-value of the statistic being no more than the bound.
 func (s *statistic) exceeds(bound float64) float64 {
 	se, t := s.spread()
-	if se < 1e-15 {
+	if se < noSpread {
 		// All rows agree, which a few can do by chance: the sign test says how often.
-		return max(indicator(s.value <= bound+1e-15), math.Pow(0.5, float64(len(s.without))))
+		return max(indicator(s.value <= bound+noSpread), math.Pow(0.5, float64(len(s.without))))
 	}
 	return t.Survival((s.value - bound) / se)
 }
@@ -131,7 +147,17 @@ func (s *statistic) difference() *Difference {
 		return nil
 	}
 	size := statistic{math.Abs(s.value), s.without}
-	return &Difference{*s.figure(-1, 1), min(2*size.exceeds(0), 1)}
+	return s.tested(2 * size.exceeds(0))
+}
+
+// tested gives a difference its p-value. Where few rows differ the jackknife is
+// bolder than an exact test, so the interval takes in 0 unless the test rules it out.
+func (s *statistic) tested(p float64) *Difference {
+	d := &Difference{*s.within(-1, 1), min(p, 1)}
+	if d.Sign() == 0 {
+		d.Low, d.High = min(d.Low, 0), max(d.High, 0)
+	}
+	return d
 }
 
 // mcnemar compares two ways of being right on the same rows, by the exact test.
@@ -140,12 +166,11 @@ func mcnemar(a, b []bool) *Difference {
 	for i := range a {
 		changes[i] = indicator(a[i]) - indicator(b[i])
 	}
-	d := mean(changes).difference()
 	gains, losses := count(changes, func(c float64) bool { return c > 0 }), count(changes, func(c float64) bool { return c < 0 })
-	if gains+losses > 0 {
-		d.P = min(2*distuv.Binomial{N: float64(gains + losses), P: 0.5}.CDF(float64(min(gains, losses))), 1)
+	if gains+losses == 0 {
+		return mean(changes).difference()
 	}
-	return d
+	return mean(changes).tested(2 * distuv.Binomial{N: float64(gains + losses), P: 0.5}.CDF(float64(min(gains, losses))))
 }
 
 // quantile returns the nearest-rank quantile, between the order statistics that
