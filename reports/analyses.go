@@ -130,7 +130,7 @@ func (r report) mistakes() section {
 }
 
 func (r report) request(row benchmark.Row) cell {
-	return text(clip(row.Text, map[bool]int{true: 500, false: 60}[r.full]))
+	return text(clip(row.Text, either(r.full, 500, 60)))
 }
 
 func clip(s string, most int) string {

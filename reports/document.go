@@ -5,9 +5,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/turnout-router/turnout/benchmark"
@@ -81,6 +79,13 @@ func (s section) cut(most int) section {
 	return s
 }
 
+func either[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
+}
+
 var blank = cell{Text: "-"}
 
 func text(s string) cell { return cell{Text: cmp.Or(s, "-")} }
@@ -98,12 +103,6 @@ func ranged(f *benchmark.Figure, format func(float64) string) cell {
 		c.Range = low + " to " + high
 	}
 	return c
-}
-
-func points(share float64) string { return fmt.Sprintf("%.1f", 100*share) }
-
-func signedPoints(share float64) string {
-	return strings.Replace(fmt.Sprintf("%+.1f", 100*share), "-0.0", "+0.0", 1)
 }
 
 func percent(f *benchmark.Figure) cell {
@@ -127,54 +126,6 @@ func change(d *benchmark.Difference) cell {
 	return c
 }
 
-func pValue(p float64) string {
-	if p < 0.001 {
-		return "p<0.001"
-	}
-	return "p=" + digits(p)
-}
-
-// rough rounds to two significant digits.
-func rough(value float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64)
-	return rounded
-}
-
-func digits(value float64) string { return decimal(rough(value)) }
-
-func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
-
-// padded shows a setting exactly, with at least two decimals.
-func padded(value float64) string {
-	if _, decimals, _ := strings.Cut(decimal(value), "."); len(decimals) > 2 {
-		return decimal(value)
-	}
-	return fmt.Sprintf("%.2f", value)
-}
-
-// Dollars formats an amount of US dollars, however small.
-func Dollars(amount float64) string {
-	switch {
-	case amount >= 100:
-		return "$" + display.Number(int(math.Round(amount)))
-	case amount >= 0.095:
-		return fmt.Sprintf("$%.2f", amount)
-	case amount > 0 && amount < 1e-6:
-		return "<$0.000001"
-	}
-	return "$" + digits(amount)
-}
-
-func duration(seconds float64) string {
-	switch {
-	case seconds >= 0.995:
-		return digits(seconds) + " s"
-	case seconds >= 0.000995:
-		return digits(seconds*1e3) + " ms"
-	}
-	return digits(seconds*1e6) + " µs"
-}
-
 // price marks an estimate with a tilde.
 func price(c *benchmark.Cost) cell {
 	if c == nil {
@@ -192,5 +143,5 @@ func monthly(c *benchmark.Cost) cell {
 	if c == nil {
 		return blank
 	}
-	return number(c.Monthly, map[bool]string{true: "~"}[c.Estimated]+Dollars(c.Monthly))
+	return number(c.Monthly, either(c.Estimated, "~", "")+Dollars(c.Monthly))
 }

@@ -49,10 +49,11 @@ func HTML(w io.Writer, result *benchmark.Result) error {
 
 func (r report) cards() []card {
 	m := r.Router(r.Verdict.Deploy)
-	return []card{
-		{share(m.Quality.Coverage), "of requests answered"},
-		{share(m.Quality.Precision), "of answers right"},
-		{duration(m.Latency.P50.Value), "for the median request"},
-		{monthly(m.Cost).Text, "for " + display.Count(r.Setup.Volume, "request") + " a month"},
+	cards := []card{{share(m.Quality.Coverage), "of requests answered"}}
+	if m.Quality.Answered > 0 {
+		cards = append(cards, card{share(m.Quality.Precision), "of answers right"})
 	}
+	return append(cards,
+		card{duration(m.Latency.P50.Value), "for the median request"},
+		card{monthly(m.Cost).Text, "for " + display.Count(r.Setup.Volume, "request") + " a month" + either(m.Remote, unpriced, "")})
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/turnout-router/turnout/benchmark"
-	"github.com/turnout-router/turnout/internal/display"
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
@@ -31,13 +34,20 @@ func JSON(w io.Writer, result *benchmark.Result) error {
 	return encoder.Encode(stored{formatName, formatVersion, result})
 }
 
+var errTooLarge = fmt.Errorf("the report is larger than the limit of %d GiB: benchmark on fewer rows", limits.FileBytes>>30)
+
 // ReadJSON reads what JSON wrote, in this release or an earlier one.
 func ReadJSON(r io.Reader) (*benchmark.Result, error) {
-	file, limited := stored{Result: &benchmark.Result{}}, &io.LimitedReader{R: r, N: limits.FileBytes}
-	err := json.NewDecoder(limited).Decode(&file)
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > limits.FileBytes {
+			return nil, errTooLarge
+		}
+	}
+	file, limited := stored{Result: &benchmark.Result{}}, &io.LimitedReader{R: r, N: limits.FileBytes + 1}
+	err := json.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))).Decode(&file)
 	switch {
 	case limited.N == 0:
-		return nil, fmt.Errorf("the report is larger than the limit of %s bytes: benchmark on fewer rows", display.Number(limits.FileBytes))
+		return nil, errTooLarge
 	case file.Format == formatName && file.Version > formatVersion:
 		return nil, fmt.Errorf("the report has format version %d, and this build reads %d: upgrade turnout", file.Version, formatVersion)
 	case err != nil || file.Format != formatName || file.Version < 1 || !consistent(file.Result):

@@ -3,18 +3,24 @@ package reports
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/rivo/uniseg"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"pgregory.net/rapid"
 
 	"github.com/turnout-router/turnout/benchmark"
 	"github.com/turnout-router/turnout/internal/display"
+	"github.com/turnout-router/turnout/internal/limits"
 )
 
 // version1 is a run on part of the bundled sample with a scripted LLM, in format version 1. It is never regenerated.
@@ -97,14 +103,42 @@ func TestReadJSONRefuses(t *testing.T) {
 	}
 }
 
+// Windows PowerShell's > writes UTF-16, and some editors add a byte order mark.
+func TestReadJSONAsWindowsSavesIt(t *testing.T) {
+	data, want := version1(t)
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		if got, err := ReadJSON(transform.NewReader(bytes.NewReader(data), saved.NewEncoder())); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%v: %v", saved, err)
+		}
+	}
+}
+
+func TestOversizedReportIsRefusedUnread(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "large.json"))
+	if err != nil || file.Truncate(limits.FileBytes+1) != nil {
+		t.Fatal("no file", err)
+	}
+	defer file.Close()
+	_, err = ReadJSON(file)
+	if read, _ := file.Seek(0, io.SeekCurrent); !errors.Is(err, errTooLarge) || read > 0 {
+		t.Errorf("got %v after %d bytes", err, read)
+	}
+}
+
 func FuzzReadJSON(f *testing.F) {
 	_, r := version1(f)
 	f.Add([]byte(`{"format":"turnout-bench","version":1,"routers":[null]}`))
 	f.Add([]byte(`{"format":"turnout-bench","version":1,"lead":"m","rows":[{"text":"a","intents":["x"]}],
 		"routers":[{"name":"m","kind":"model","quality":{},"cost":{},"decisions":[{"row":0,"status":"routed","intents":["x"]}]}]}`))
+	// This one shares a row with the run, and has a ladder and another embedder, so that every check is reached.
+	row, _ := json.Marshal(r.Rows[0])
+	const decided = `"quality":{},"cost":{"cpu_seconds":1},"decisions":[{"row":0,"status":"unsure","usage":{"calls":1,"input_tokens":9}}]`
+	f.Add(fmt.Appendf(nil, `{"format":"turnout-bench","version":1,"lead":"m","setup":{"cpu":%q,"threads":%d},"rows":[%s],"verdict":{"ladder":"l"},
+		"routers":[{"name":"m","kind":"model",%s},{"name":"l","kind":"ladder",%[4]s}]}`, r.Setup.CPU, r.Setup.Threads, row, decided))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if old, err := ReadJSON(bytes.NewReader(data)); err == nil && r.CheckAgainst(old, 0) == nil {
 			render(t, Terminal, r)
+			render(t, JSON, r)
 		}
 	})
 }
@@ -169,11 +203,32 @@ func TestHeadline(t *testing.T) {
 	}
 }
 
+func TestVerdictClaimsNoMoreThanTheFigures(t *testing.T) {
+	for _, c := range []struct {
+		change     func(*benchmark.Measurement)
+		want, lack string
+	}{
+		{func(m *benchmark.Measurement) { m.Quality.Answered, m.Quality.Precision = 0, nil }, "It takes", "answers are right"},
+		{func(m *benchmark.Measurement) {
+			m.Quality.Answered, m.Quality.Precision = 3, &benchmark.Figure{Value: 2.0 / 3, Low: 0.21, High: 0.94}
+		}, "66.7% is below the goal of 90.0%, but on 3 answers that may be chance", "--traffic"},
+		{func(m *benchmark.Measurement) { m.Remote = true }, "cheaper before the embedding service's own cost", "a month. The model alone"},
+	} {
+		_, r := version1(t)
+		r.Verdict.Deploy, r.Setup.Goal = r.Lead, 0.9
+		c.change(r.Router(r.Lead))
+		if got := strings.Join(newReport(r, false).verdict(), " "); !strings.Contains(got, c.want) || strings.Contains(got, c.lack) {
+			t.Errorf("want %q and no %q in: %s", c.want, c.lack, got)
+		}
+	}
+}
+
 func TestNumbers(t *testing.T) {
 	for got, want := range map[string]string{
 		Dollars(0): "$0", Dollars(3e-8): "<$0.000001", Dollars(0.0000524): "$0.000052", Dollars(0.0996): "$0.10", Dollars(12345.6): "$12,346",
 		duration(1.44e-6): "1.4 µs", duration(0.000999): "1 ms", duration(0.0123): "12 ms", duration(2.46): "2.5 s",
-		factor(0.25, "cheaper", "dearer"): "4 times dearer", factor(12678, "faster", "slower"): "13,000 times faster", signedPoints(-1e-9): "+0.0",
+		byCost.of(0.97): "about as dear", bySpeed.of(1.04): "about as fast", bySpeed.of(0.9): "1.1 times slower",
+		byCost.of(0.25): "4 times dearer", bySpeed.of(12678): "13,000 times faster", signedPoints(-1e-9): "+0.0",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -108,7 +108,7 @@ func (r report) sweep(f benchmark.Frontier) section {
 			continue
 		}
 		trained := p.Threshold == r.lead.Threshold
-		cells := []cell{text(padded(p.Threshold) + map[bool]string{true: " trained"}[trained]), percent(p.Precision), percent(p.Coverage), percent(p.MacroF1)}
+		cells := []cell{text(padded(p.Threshold) + either(trained, " trained", "")), percent(p.Precision), percent(p.Coverage), percent(p.MacroF1)}
 		if r.Data.MultiLabel {
 			cells = append(cells, percent(p.MicroF1))
 		}
@@ -145,47 +145,4 @@ func (r report) rungs() section {
 		s.Notes = []string{"Against classifier: points gained on the rung's own rows; * is significant."}
 	}
 	return s
-}
-
-// gate lists the checks, and the rows that flipped: those that broke first.
-func (r report) gate(mostFlips int) []section {
-	g := r.Gate
-	if g == nil {
-		return nil
-	}
-	checks := section{Title: "Gate: " + map[bool]string{true: "passed", false: "failed"}[g.Passed], Table: newTable("Router", "Figure", "Baseline", "Now", "Test", "Result")}
-	for _, c := range g.Checks {
-		name, format, test := strings.ReplaceAll(c.Metric, "_", " "), points, blank
-		switch c.Metric {
-		case "macro_f1":
-			name = "macro-F1"
-		case "token_cost":
-			name, format = "tokens per 1,000", Dollars
-		case "cpu_seconds":
-			name, format = "CPU time", duration
-		}
-		if c.P != nil {
-			test = text(pValue(*c.P))
-		}
-		checks.Table.add(c.Failed, text(c.Router), text(name), number(c.Before, format(c.Before)), number(c.After, format(c.After)), test, text(map[bool]string{true: "WORSE", false: "ok"}[c.Failed]))
-	}
-	checks.Notes = []string{fmt.Sprintf("A share fails when it fell significantly by more than %s points. The runs share %s of %s.",
-		points(g.Tolerance), display.Number(g.SharedRows), display.Count(len(r.Rows), "test row"))}
-	if len(g.Flips) == 0 {
-		return []section{checks}
-	}
-	flips := section{Table: newTable("Request", "Label", "Baseline", "Now", "Flip")}
-	flips.Table.ID = "flips"
-	var counts []string
-	for _, change := range []string{"broke", "fixed"} {
-		before := len(flips.Table.Rows)
-		for _, f := range g.Flips {
-			if row := r.Rows[f.After.Row]; f.Fixed == (change == "fixed") {
-				flips.Table.add(false, r.request(row), label(row), decision(f.Before), decision(f.After), text(f.Router+": "+change))
-			}
-		}
-		counts = append(counts, display.Number(len(flips.Table.Rows)-before)+" "+change)
-	}
-	flips.Title = "Rows that flipped: " + strings.Join(counts, ", ")
-	return []section{checks, flips.cut(mostFlips)}
 }
