@@ -8,7 +8,7 @@ type Status string
 // Only Done means that the answer is whole and passed its reviews.
 const (
 	Done Status = "done"
-	// Unapproved means that the answer holds, or was built on, a result that failed its review.
+	// Unapproved means that the answer holds a result that failed its review, or an unreviewed one built on such a result.
 	Unapproved Status = "unapproved"
 	// Declined means that the manager found no worker that could do the request.
 	Declined   Status = "declined"

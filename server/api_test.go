@@ -1,9 +1,12 @@
 package server
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
@@ -122,6 +125,32 @@ func TestSchemathesisFindsNoFault(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "Tested: 5") {
 		t.Fatalf("%v\n%s", err, out)
 	}
+}
+
+// Whatever the body, the answer is a decision for each request or a refusal with its cause, and nothing stays held.
+func FuzzBodies(f *testing.F) {
+	s := start(f, Options{})
+	mux := http.NewServeMux()
+	s.addAPI(mux)
+	for _, seed := range []string{`{"text":"where is my order, and refund it","id":"\ud800"}`, "\ufeff" + `{"requests":[{"text":"a","id":1e9},{"text":" "}]}`, `{"requests":[null]}`, "\xff", ``} {
+		f.Add([]byte(seed), "application/json; charset=utf-8")
+	}
+	f.Fuzz(func(t *testing.T, body []byte, kind string) {
+		for _, path := range []string{"/v1/route", "/v1/route/batch"} {
+			call, got := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, bytes.NewReader(body)), httptest.NewRecorder()
+			call.Header.Set("Content-Type", kind)
+			mux.ServeHTTP(got, call)
+			var answer struct {
+				Detail, Reason string
+				Decisions      []json.RawMessage
+			}
+			err := json.Unmarshal(got.Body.Bytes(), &answer)
+			decided := got.Code == http.StatusOK && (answer.Reason != "" || answer.Decisions != nil)
+			if refused := got.Code/100 == 4 && answer.Detail != ""; err != nil || !decided && !refused || s.bodyBytes.held.Load()+s.queue.held.Load() != 0 {
+				t.Errorf("%s: %d %s", path, got.Code, got.Body)
+			}
+		}
+	})
 }
 
 func FuzzBatchRequest(f *testing.F) {

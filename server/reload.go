@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/turnout-router/turnout/router"
@@ -61,29 +60,4 @@ func (s *Server) Reload(ctx context.Context) error {
 	s.metrics.reloads.WithLabelValues("ok").Inc()
 	s.options.Say("Reloaded the model")
 	return nil
-}
-
-// A Watch notices when a file is replaced or rewritten. It polls, which also
-// works on network mounts and through a symbolic link that is moved.
-type Watch struct {
-	path string
-	seen os.FileInfo
-}
-
-// NewWatch notes the file's state. Call it before the file is read, so that no change is missed.
-func NewWatch(path string) *Watch {
-	w := &Watch{path: path}
-	w.Changed()
-	return w
-}
-
-// Changed reports whether the file differs from when it was last seen. A missing file has not changed yet.
-func (w *Watch) Changed() bool {
-	now, err := os.Stat(w.path)
-	if err != nil {
-		return false
-	}
-	old := w.seen
-	w.seen = now
-	return old == nil || !os.SameFile(old, now) || old.Size() != now.Size() || old.Mode() != now.Mode() || !old.ModTime().Equal(now.ModTime())
 }

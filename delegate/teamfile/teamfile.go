@@ -57,13 +57,12 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return parse(path, data)
 }
 
-// Parse is Read for a file's bytes, which errors call by the given name.
-func Parse(name string, data []byte) (*File, error) {
+func parse(name string, data []byte) (*File, error) {
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MB for a team file", name, maxBytes>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a team file", name, maxBytes>>20)
 	}
 	p := &parser{file: name, budget: 4 * maxBytes, names: map[string]int{}, examples: map[string]int{}, reviews: map[string]int{}}
 	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1}

@@ -29,7 +29,7 @@ var faults = map[string]string{
 
 func TestFaultsNameTheLine(t *testing.T) {
 	for text, want := range faults {
-		if _, err := Parse("t.yaml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := parse("t.yaml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -54,7 +54,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		team, err := Parse("t.yaml", []byte(text))
+		team, err := parse("t.yaml", []byte(text))
 		if err == nil && len(team.Workers) == 0 || err != nil && !strings.HasPrefix(err.Error(), "t.yaml") {
 			t.Fatal(team, err)
 		}

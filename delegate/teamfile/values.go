@@ -89,7 +89,7 @@ func (p *parser) text(e entry) string {
 	case e.value.Kind != yaml.ScalarNode || isNull(e.value) || text == "":
 		p.fail(e.line, "%s must be a text; put it in quotes if it holds a colon, # or brackets", e.key)
 	case len(text) > limits.TextBytes:
-		p.fail(e.line, "this text is longer than the limit of %d KB", limits.TextBytes>>10)
+		p.fail(e.line, "this text is longer than the limit of %d KiB", limits.TextBytes>>10)
 	case p.budget < 0:
 		p.fail(e.line, "the YAML aliases expand to far more than the file holds")
 	}

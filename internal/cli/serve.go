@@ -68,7 +68,7 @@ func (a *app) serve(ctx context.Context, path string, f *serveFlags) error {
 		}
 		defer func() { _ = listener.Close() }()
 	}
-	hangups, watch := make(chan os.Signal, 1), server.NewWatch(path)
+	hangups, watch := make(chan os.Signal, 1), watchFile(path)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 	s, err := a.newServer(ctx, path, f)
@@ -135,21 +135,4 @@ func (a *app) newServer(ctx context.Context, path string, f *serveFlags) (_ *ser
 		a.cleanups = append(a.cleanups, options.Log.Close)
 	}
 	return server.New(ctx, options)
-}
-
-func reloadWhenAsked(ctx context.Context, s *server.Server, hangups <-chan os.Signal, watch *server.Watch, every time.Duration) {
-	ticks := time.Tick(every) // nil, and so silent, for 0
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-hangups:
-			watch.Changed() // this reload covers it
-		case <-ticks:
-			if !watch.Changed() {
-				continue
-			}
-		}
-		_ = s.Reload(ctx) // which reports its own failure
-	}
 }
