@@ -1,9 +1,6 @@
 package datasets
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // noSeparator is in no line, so it reads a table of one column.
 const noSeparator = '\n'
@@ -15,6 +12,7 @@ type splitter struct {
 	lines     *lineReader
 	separator byte
 	width     int // the usual number of cells
+	unclosed  bool
 }
 
 func (s *splitter) rows(yield func(row, error) bool) {
@@ -23,7 +21,7 @@ func (s *splitter) rows(yield func(row, error) bool) {
 		if !ok {
 			break
 		}
-		if !yield(s.split(first), nil) {
+		if r := s.split(first); !s.unclosed && !yield(r, nil) {
 			return
 		}
 	}
@@ -141,8 +139,12 @@ func (s *splitter) closingQuote(text string) (end int, closed bool) {
 // skipCell drops the rest of a row whose quoted cell is too long to keep.
 func (s *splitter) skipCell(at *line, open bool) {
 	at.text, at.tooLong = "", true
-	for open {
+	for skipped := 0; open; skipped++ {
 		next, ok := s.lines.next()
+		if !ok && skipped > 0 && s.lines.err == nil { // those lines were rows
+			s.lines.err = errorAt(at.number, "a quote mark opens a cell here that never ends; close it or remove it")
+			s.unclosed = true
+		}
 		open = ok && !next.oddQuotes && (next.tooLong || strings.Count(next.text, `"`)%2 == 0)
 	}
 }
@@ -160,8 +162,12 @@ func sniff(lines *lineReader, opts Options) (best splitter, sample []row) {
 	bestScore := -1.0
 	for _, separator := range separators {
 		trial := splitter{lines: &lineReader{ahead: lines.head()}, separator: separator}
-		rows, _ := collect(trial.rows)
-		rows = slices.DeleteFunc(rows, row.blank)
+		var rows []row
+		for r, err := range trial.rows { // a cell may well go on past the lines at hand
+			if err == nil && !r.blank() {
+				rows = append(rows, r)
+			}
+		}
 		width, score := usualWidth(rows)
 		if width < 2 {
 			score = 0
@@ -171,7 +177,7 @@ func sniff(lines *lineReader, opts Options) (best splitter, sample []row) {
 			score += float64(recognise(rows[i].cells, opts).count()) / 2
 		}
 		if score > bestScore {
-			best, sample, bestScore = splitter{lines, separator, width}, rows, score
+			best, sample, bestScore = splitter{lines: lines, separator: separator, width: width}, rows, score
 		}
 	}
 	return best, sample

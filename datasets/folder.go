@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/turnout-router/turnout/internal/display"
 )
 
 // readFolder reads a folder or a zip archive that is one data set.
@@ -83,7 +85,7 @@ func readParallelLines(folder fs.FS, name, dir string, opts Options) (*table, er
 	}
 	count := strings.Count(texts[0], "\n") + 1
 	if labels := strings.Count(texts[1], "\n") + 1; labels != count {
-		return nil, fmt.Errorf("%s has %s but %s has %d; each text needs its label on the same line", files[0], counted(count, "line"), files[1], labels)
+		return nil, fmt.Errorf("%s has %s but %s has %d; each text needs its label on the same line", files[0], display.Count(count, "line"), files[1], labels)
 	}
 	t := textAndLabel("seq.in and label", func(yield func(row, error) bool) {
 		rest := texts
@@ -101,4 +103,17 @@ func readParallelLines(folder fs.FS, name, dir string, opts Options) (*table, er
 		t.notes = []string{"read only the " + dir + " folder"}
 	}
 	return t, nil
+}
+
+func readTextFile(folder fs.FS, name, encoding string) (string, error) {
+	file, err := folder.Open(name)
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	defer func() { _ = file.Close() }()
+	decoded, err := decode(file, encoding)
+	if err != nil {
+		return "", err
+	}
+	return readWhole(decoded, fileSize)
 }

@@ -69,6 +69,11 @@ func namedHeader(rows []row, opts Options) int {
 	return weak
 }
 
+// firstFullRow returns the index of the first row that is more than a title.
+func firstFullRow(rows []row) int {
+	return max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
+}
+
 // recurrences counts the rows in which a short cell of row i comes again in its
 // column, as an intent named "question" would. A repeat of the whole row does not count.
 func recurrences(rows []row, i int) (count int) {

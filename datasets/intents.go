@@ -47,7 +47,7 @@ func Rules(intents []Intent) (all []rules.Rule) {
 
 func parseIntents(r io.Reader) (intents []Intent, err error) {
 	decoded, _ := decode(r, "")
-	text, err := readText(decoded)
+	text, err := readWhole(decoded, yamlSize)
 	if at, ok := errors.AsType[*lineError](err); ok {
 		return nil, errorAt(at.line, "this is not UTF-8; save the file as UTF-8")
 	} else if err != nil {
@@ -184,7 +184,7 @@ func textsOf(key string, field node) (values []node, err error) {
 		case !value.scalar() || trim(value.text) == "":
 			return nil, errorAt(value.line, "each of the %s must be a text; put it in single quotes if it holds a colon, # or brackets", key)
 		case len(value.text) > limits.TextBytes:
-			return nil, errorAt(value.line, "this text is longer than the limit of %d KB", limits.TextBytes>>10)
+			return nil, errorAt(value.line, "this text is longer than the limit of %d KiB", limits.TextBytes>>10)
 		case key != "patterns":
 			values[i].text = trim(value.text)
 		}

@@ -9,26 +9,15 @@ import (
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
-// maxNodes bounds the memory of a document.
-const maxNodes = 20 * limits.Rows
-
 // parseJSON reads one JSON value, or several in a row as a list.
 func parseJSON(text string) (node, error) {
-	if !json.Valid([]byte(text)) {
-		for decoder := json.NewDecoder(strings.NewReader(text)); ; {
-			err := decoder.Decode(new(json.RawMessage))
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			offset := len(strings.TrimSpace(text))
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				offset = min(int(syntax.Offset), offset)
-			}
-			if line := 1 + strings.Count(text[:offset], "\n"); err != nil && strings.Contains(err.Error(), "max depth") {
-				return node{}, errTooDeep(line)
-			} else if err != nil {
-				return node{}, errorAt(line, "this is not valid JSON: %v", err)
-			}
+	if err := checkJSON(text); err != nil {
+		return node{}, err
+	}
+	if len(text) > 2*maxNodes { // only then can there be too many values, which are cheaper to count than to keep
+		counter := jsonParser{rest: text, line: 1, discard: true}
+		if counter.container(list, 0); counter.err != nil {
+			return node{}, counter.err
 		}
 	}
 	p := jsonParser{rest: text, line: 1}
@@ -39,12 +28,38 @@ func parseJSON(text string) (node, error) {
 	return all, p.err
 }
 
+// checkJSON finds the line of the first fault in a run of JSON values.
+func checkJSON(text string) error {
+	if json.Valid([]byte(text)) {
+		return nil
+	}
+	var err error
+	var value json.RawMessage
+	for decoder := json.NewDecoder(strings.NewReader(text)); err == nil; {
+		err = decoder.Decode(&value)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	offset := len(strings.TrimRight(text, " \t\r\n"))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = min(int(syntax.Offset), offset)
+	}
+	line := 1 + strings.Count(text[:offset], "\n")
+	if strings.Contains(err.Error(), "max depth") {
+		return errTooDeep(line)
+	}
+	return errorAt(line, "this is not valid JSON: %v", err)
+}
+
 // A jsonParser walks JSON that encoding/json found valid, which gives neither lines nor the order of keys.
 type jsonParser struct {
 	rest  string
 	line  int
 	nodes int
-	err   error
+	// discard says to count the values and keep none.
+	discard bool
+	err     error
 }
 
 // container reads values up to a closing bracket or the end.
@@ -53,21 +68,24 @@ func (p *jsonParser) container(kind nodeKind, depth int) node {
 	if depth > limits.Nesting {
 		p.err = errTooDeep(p.line)
 	}
-	if kind == mapping {
-		n.items = make([]node, 0, 4)
-	}
 	for p.more() {
 		key := ""
 		if kind == mapping {
 			key = p.value(depth).text
-			p.more()
+			p.more() // past the colon
 		}
 		item := p.value(depth)
 		item.key = key
-		n.items = append(n.items, item)
 		if p.nodes++; p.nodes > maxNodes {
-			p.err = errTooLarge
+			p.err = errTooManyValues
 		}
+		if p.discard {
+			continue
+		}
+		if n.items == nil && kind == mapping {
+			n.items = make([]node, 0, 4)
+		}
+		n.items = append(n.items, item)
 	}
 	return n
 }
@@ -109,7 +127,7 @@ func (p *jsonParser) value(depth int) node {
 		n.kind, n.text = str, p.rest[1:end]
 		if end++; escaped {
 			var text string
-			p.err = json.Unmarshal([]byte(p.rest[:end]), &text)
+			_ = json.Unmarshal([]byte(p.rest[:end]), &text) // it was found valid
 			n.text = text
 		}
 	default:

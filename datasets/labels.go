@@ -1,8 +1,11 @@
 package datasets
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -41,21 +44,21 @@ func Respeller(names []string) func(intents []string) []string {
 		spellings[name] = name
 		spellings[intentKey(name)] = name
 	}
-	return func(intents []string) []string {
-		var respelt []string
-		for _, intent := range intents {
-			name, known := spellings[intent]
-			if !known {
-				name, known = spellings[intentKey(intent)]
-			}
-			if !known {
-				name = intent
-			}
-			respelt = append(respelt, name)
+	spell := func(intent string) string {
+		if name, known := spellings[intent]; known {
+			return name
 		}
-		slices.Sort(respelt)
-		return slices.Compact(respelt)
+		return cmp.Or(spellings[intentKey(intent)], intent)
 	}
+	return func(intents []string) []string { return respell(intents, spell) }
+}
+
+func respell(intents []string, spell func(string) string) (respelt []string) {
+	for _, intent := range intents {
+		respelt = append(respelt, spell(intent))
+	}
+	slices.Sort(respelt)
+	return slices.Compact(respelt)
 }
 
 func countIntents(examples []Example) map[string]int {
@@ -68,11 +71,10 @@ func countIntents(examples []Example) map[string]int {
 	return counts
 }
 
-// unifySpellings gives each intent its commonest spelling, and returns those it replaced.
-func unifySpellings(examples []Example) (replaced map[string]string) {
-	counts := countIntents(examples)
+// rarerSpellings maps each spelling of an intent but the commonest to that one.
+func rarerSpellings(counts map[string]int) (replaced map[string]string) {
 	names := slices.Sorted(maps.Keys(counts))
-	// The last spelling wins in a Respeller; of equally common ones, that is the lower-case one.
+	// The last spelling wins; of equally common ones, that is the lower-case one.
 	slices.SortStableFunc(names, func(a, b string) int { return counts[a] - counts[b] })
 	best := map[string]string{}
 	for _, name := range names {
@@ -82,12 +84,6 @@ func unifySpellings(examples []Example) (replaced map[string]string) {
 	for _, name := range names {
 		if winner := best[intentKey(name)]; winner != name {
 			replaced[name] = winner
-		}
-	}
-	if len(replaced) > 0 {
-		respell := Respeller(slices.Collect(maps.Values(best)))
-		for i := range examples {
-			examples[i].Intents = respell(examples[i].Intents)
 		}
 	}
 	return replaced
@@ -112,20 +108,41 @@ func trim(s string) string {
 	})
 }
 
-// parseLabel reads a label cell: "a", "a|b", a list as pandas writes one, or a word for out of scope.
-func parseLabel(label string) (intents []string, labelled bool) {
-	label = trim(label)
-	if label == "[]" {
-		return nil, true
-	}
+var (
+	numberList = regexp.MustCompile(`^\[[\d. ,]*\d[\d. ,]*\]$`)
+	// Three or more of 0 and 1 cannot be different names, so they mark places.
+	bitList = regexp.MustCompile(`^[01](\.0?)?(\|[01](\.0?)?){2,}$`)
+)
+
+// labelParts cuts "a|b", or a list as Python writes one. The marks [0, 1, 0, 1] give the names 1 and 3.
+func labelParts(label string) (names []string) {
 	if n := len(label); n > 4 && label[0] == '[' && label[n-1] == ']' && strings.ContainsRune(`'"`, rune(label[1])) {
 		quote := label[1:2]
 		label = strings.NewReplacer(quote+", "+quote, "|", quote+","+quote, "|", quote+" "+quote, "|").Replace(label[2 : n-2])
+	} else if numberList.MatchString(label) {
+		label = strings.Join(strings.Fields(strings.ReplaceAll(label[1:n-1], ",", " ")), "|")
 	}
-	for name := range strings.SplitSeq(label, "|") {
+	parts := strings.Split(label, "|")
+	if !bitList.MatchString(label) {
+		return parts
+	}
+	for i, part := range parts {
+		if part[0] == '1' {
+			names = append(names, strconv.Itoa(i))
+		}
+	}
+	return append(names, OutOfScope) // which counts only if it is alone
+}
+
+// parseLabel reads a label cell: one or more names, or a word for out of scope.
+func parseLabel(label string) (intents []string, labelled bool) {
+	if label = trim(label); label == "[]" {
+		return nil, true
+	}
+	for _, name := range labelParts(label) {
 		name = tidyName(name)
 		switch strings.Trim(strings.ToLower(name), "-–—?:") {
-		case "", "nan", "null", "n/a", "#n/a", `\n`: // how tools write a missing value
+		case "", "nan", "null", "n/a", "<na>", `\n`, "#n/a", "#ref!", "#name", "#value!", "#div/0!": // how tools write a missing value
 			continue
 		case OutOfScope, "none", "out_of_scope", "out-of-scope", "out of scope", "no_match", "no-match", "no match":
 		default:

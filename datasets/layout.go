@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/turnout-router/turnout/internal/display"
 )
 
 // A layout says where a table keeps what.
@@ -46,7 +48,7 @@ func findLayout(t *table, rows []row, opts Options, needLabel bool) (*layout, er
 
 // guessLayout is for a table with no name that we know, whose first full row may still be a header.
 func guessLayout(rows []row, opts Options, needLabel bool) (*layout, error) {
-	at := max(0, slices.IndexFunc(rows, func(r row) bool { return r.filled() > 1 }))
+	at := firstFullRow(rows)
 	l, err := chooseColumns(nil, rows[at:], opts, needLabel)
 	if err != nil {
 		if titled, headerErr := underHeader(rows, at, opts, needLabel); headerErr == nil && titled.oneHot {
@@ -80,7 +82,7 @@ func underHeader(rows []row, at int, opts Options, needLabel bool) (*layout, err
 	}
 	l.start = at + 1
 	if at > 0 {
-		l.notes = append(l.notes, fmt.Sprintf("skipped %s above the header (%s)", counted(at, "line"), quoted(trim(strings.Join(rows[0].cells, " ")))))
+		l.notes = append(l.notes, fmt.Sprintf("skipped %s above the header (%s)", display.Count(at, "line"), quoted(trim(strings.Join(rows[0].cells, " ")))))
 	}
 	return l, nil
 }
@@ -92,7 +94,7 @@ func chooseColumns(header []string, rows []row, opts Options, needLabel bool) (*
 	if ids = prefer(ids, func(c *column) bool { return idNames.rank(c.name) == 0 }); len(ids) > 0 {
 		l.id = ids[0].index
 	}
-	l.mined = l.named(MinedColumn) != nil || l.named("guess") != nil && l.named("why") != nil
+	l.mined = l.named(minedColumn) != nil || l.named("guess") != nil && l.named("why") != nil
 
 	var err error
 	if opts.TextColumn != "" {
@@ -239,6 +241,8 @@ func (l *layout) guessLabel() error {
 	}
 	return fmt.Errorf("cannot tell which of the columns %s is the label column; name it with --label-column", listed(l.columns))
 }
+
+func (l *layout) repeatsHeader(r row) bool { return l.start > 0 && sameCells(r, l.header) }
 
 func (l *layout) textOf(r row) string {
 	if l.mined {

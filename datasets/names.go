@@ -132,7 +132,7 @@ func sameName(column, wanted string) bool {
 // splitOf returns the split that a name such as "oos_train" or "Dev" stands for, or "".
 func splitOf(name string) string {
 	for _, word := range nameWords(name) {
-		switch word {
+		switch strings.TrimRight(word, "0123456789") {
 		case "train", "training":
 			return "train"
 		case "test", "testing", "holdout":

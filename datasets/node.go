@@ -1,8 +1,10 @@
 package datasets
 
 import (
+	"fmt"
 	"strings"
 
+	"github.com/turnout-router/turnout/internal/display"
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
@@ -15,6 +17,11 @@ type node struct {
 	items []node
 	line  int
 }
+
+// maxNodes bounds the memory of a document.
+const maxNodes = 20 * limits.Rows
+
+var errTooManyValues = fmt.Errorf("there are more values than the limit of %s; use CSV or JSON Lines", display.Number(maxNodes))
 
 type nodeKind uint8
 

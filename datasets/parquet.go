@@ -16,12 +16,18 @@ import (
 // readParquet reads each leaf of the schema as a column, a list as "a|b". A row's line is its number.
 func readParquet(data []byte) (t *table, err error) {
 	defer recoverDamage(&err)
-	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
+	if err := checkFooter(data); err != nil {
+		return nil, damaged(err)
+	}
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, damaged(err)
 	}
 	if file.NumRows() > limits.Rows {
 		return nil, errTooManyRows
+	}
+	if err := checkPages(file, data); err != nil {
+		return nil, err
 	}
 	if err := checkUnpackedSize(file); err != nil {
 		return nil, err
@@ -45,7 +51,7 @@ func readParquet(data []byte) (t *table, err error) {
 		}
 		t.header, columns = append(t.header, name), append(columns, c)
 	}
-	rows, err := collectExcept(func(yield func(row, error) bool) {
+	rows, err := collectAll(func(yield func(row, error) bool) {
 		reader := parquet.NewReader(file)
 		defer func() { _ = reader.Close() }()
 		batch := make([]parquet.Row, 256)
@@ -65,41 +71,12 @@ func readParquet(data []byte) (t *table, err error) {
 				return
 			}
 		}
-	}, func(row) bool { return false })
+	})
+	if err == nil && int64(len(rows)) != file.NumRows() {
+		err = damaged(fmt.Errorf("%d of its %d rows can be read", len(rows), file.NumRows()))
+	}
 	t.rows = sliceRows(rows)
 	return t, err
-}
-
-// checkUnpackedSize measures the cells before any is kept. The sizes that a file
-// states count a dictionary's entry once, however many rows repeat it.
-func checkUnpackedSize(file *parquet.File) error {
-	tooLarge := fmt.Errorf("unpacked, %w", errTooLarge)
-	var stated, size int64
-	for _, group := range file.Metadata().RowGroups {
-		if stated += min(max(group.TotalByteSize, 0), limits.FileBytes+1); stated > limits.FileBytes {
-			return tooLarge
-		}
-	}
-	values := make([]parquet.Value, 1024)
-	for _, group := range file.RowGroups() {
-		for _, chunk := range group.ColumnChunks() {
-			reader := parquet.NewColumnChunkValueReader(chunk)
-			for err := error(nil); err == nil && size <= limits.FileBytes; { // damage is reported when the rows are read
-				var n int
-				n, err = reader.ReadValues(values)
-				for _, value := range values[:n] {
-					size += cellBytes
-					if kind := value.Kind(); kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
-						size += int64(len(value.ByteArray()))
-					}
-				}
-			}
-			if _ = reader.Close(); size > limits.FileBytes {
-				return tooLarge
-			}
-		}
-	}
-	return nil
 }
 
 type parquetColumn struct {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/turnout-router/turnout/internal/display"
 )
 
 // isTable tells a table from plain lines whose sentences hold the separator.
@@ -44,48 +46,41 @@ var identifier = regexp.MustCompile(`^[\pL\pN]+(_[\pL\pN]+)+$`)
 
 // readPlainLines reads a request from each line. In a file named as a table the
 // lines are one column, which may be quoted and have a name.
-func readPlainLines(lines *lineReader, extension string, opts Options) *table {
+func readPlainLines(lines *lineReader, extension string, namedTable bool, opts Options) *table {
 	t := &table{format: "plain lines", header: []string{"text"}}
 	t.rows = lines.rows(func(l line) ([]row, error) { return []row{{cells: []string{l.text}}}, nil })
-	namedTable := extension == ".csv" || extension == ".tsv"
-	above := 0
-	for i, l := range lines.head() {
-		name := strings.Trim(trim(l.text), `"`)
-		if name == "" {
-			continue
-		}
-		plainest := textNames.has(name) && textRank(name) == 0 && !strings.ContainsAny(name, "?!.")
-		likely := textNames.has(name) || textRank(name) < unranked && !strings.Contains(name, " ")
-		if above == 0 && (sameName(name, opts.TextColumn) || namedTable && likely || extension == "" && plainest) || namedTable && plainest {
-			if above > 0 {
-				t.notes = append(t.notes, "skipped "+counted(above, "line")+" above the header")
-			}
-			t.header, namedTable = []string{name}, true
-			lines.ahead = lines.ahead[i+1:]
-			break
-		}
-		if above++; above > 2 {
-			break
-		}
+	var first []string
+	for _, l := range lines.head() {
+		first = append(first, strings.Trim(trim(l.text), `"`))
 	}
-	if namedTable {
+	start := t.nameOnlyColumn(first, namedTable, extension == "", opts)
+	lines.ahead = lines.ahead[start:]
+	if namedTable || start > 0 {
 		t.format, t.rows = "CSV", (&splitter{lines: lines, separator: noSeparator, width: 1}).rows
 	}
 	return t
 }
 
-const fastTextPrefix = "__label__"
-
-// readFastText reads lines of "__label__a __label__b text".
-func readFastText(lines *lineReader) *table {
-	return textAndLabel("fastText", lines.rows(func(l line) ([]row, error) {
-		var labels []string
-		text := trim(l.text)
-		for strings.HasPrefix(text, fastTextPrefix) {
-			end := strings.IndexAny(text+" ", " \t")
-			labels = append(labels, strings.TrimSuffix(text[len(fastTextPrefix):end], ","))
-			text = trim(text[end:])
+// nameOnlyColumn looks for a header among the first cells of a table of one column, and returns the index after it, or 0.
+// A request can be one word too, so in a file that is not surely a table only the flag or, if it is unnamed, "text" will do.
+func (t *table) nameOnlyColumn(cells []string, isTable, unnamed bool, opts Options) (start int) {
+	above := 0
+	for i, name := range cells {
+		if name == "" {
+			continue
 		}
-		return []row{{cells: []string{text, strings.Join(labels, "|")}}}, nil
-	}))
+		plainest := textNames.has(name) && textRank(name) == 0 && !strings.ContainsAny(name, "?!.")
+		likely := textNames.has(name) || textRank(name) < unranked && !strings.Contains(name, " ")
+		if above == 0 && (sameName(name, opts.TextColumn) || isTable && likely || unnamed && plainest) || isTable && plainest {
+			if above > 0 {
+				t.notes = append(t.notes, "skipped "+display.Count(above, "line")+" above the header")
+			}
+			t.header = []string{name}
+			return i + 1
+		}
+		if above++; above > 2 {
+			break
+		}
+	}
+	return 0
 }

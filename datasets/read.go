@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turnout-router/turnout/internal/display"
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
@@ -49,10 +50,10 @@ type Source struct {
 
 // String gives all of it on one line.
 func (s Source) String() string {
-	line := fmt.Sprintf("%s: %s", s.Path, counted(s.Rows, "row"))
+	line := fmt.Sprintf("%s: %s", s.Path, display.Count(s.Rows, "row"))
 	columns := "text column " + quoted(s.TextColumn)
 	if s.LabelColumn != "" {
-		line += ", " + counted(s.Intents, "intent")
+		line += ", " + display.Count(s.Intents, "intent")
 		columns += ", label column " + quoted(s.LabelColumn)
 	}
 	if s.OutOfScope > 0 {
@@ -68,48 +69,54 @@ func (s Source) String() string {
 // Read reads labelled examples from files and folders in any format of
 // docs/data.md. The path "-" is standard input.
 func Read(opts Options, paths ...string) (*Set, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no data file was named")
+	}
 	set := new(Set)
 	for _, path := range paths {
 		examples, source, err := readFile(opts, path)
 		if err != nil {
 			return nil, inFile(displayName(path), err)
 		}
-		set.Examples = append(set.Examples, examples...)
+		if set.Examples == nil {
+			set.Examples = examples
+		} else {
+			set.Examples = append(set.Examples, examples...)
+		}
 		set.Sources = append(set.Sources, source)
 		if len(set.Examples) > limits.Rows {
 			return nil, inFile(displayName(path), errTooManyRows)
 		}
 	}
-	if len(paths) == 0 {
-		return nil, errors.New("no data file was named")
-	}
 	set.unify()
 	if n := len(IntentNames(set.Examples)); n > limits.Intents {
-		return nil, fmt.Errorf("%s: %d intents are more than the limit of %d; if column %q is not the label, name the right one with --label-column",
-			set.Sources[0].Path, n, limits.Intents, set.Sources[0].LabelColumn)
+		return nil, fmt.Errorf("%s: %s intents are more than the limit of %s; if column %q is not the label, name the right one with --label-column",
+			set.Sources[0].Path, display.Number(n), display.Number(limits.Intents), set.Sources[0].LabelColumn)
 	}
 	return set, nil
 }
 
 // unify gives an intent one spelling in all files, and then counts each file's intents.
 func (set *Set) unify() {
-	before := slices.Clone(set.Examples)
-	replaced := unifySpellings(set.Examples)
-	start := 0
+	replaced := rarerSpellings(countIntents(set.Examples))
+	rest := set.Examples
 	for i := range set.Sources {
 		source := &set.Sources[i]
-		end := start + source.Rows
-		source.Intents = len(countIntents(set.Examples[start:end]))
+		examples := rest[:source.Rows]
+		rest = rest[source.Rows:]
 		var from, to []string
-		for _, name := range IntentNames(before[start:end]) {
+		for _, name := range IntentNames(examples) {
 			if winner, is := replaced[name]; is {
 				from, to = append(from, name), append(to, winner)
 			}
 		}
 		if from != nil {
 			source.Notes = append(source.Notes, fmt.Sprintf("read %s as %s", quoted(from...), quoted(to...)))
+			for j, example := range examples {
+				examples[j].Intents = respell(example.Intents, func(name string) string { return cmp.Or(replaced[name], name) })
+			}
 		}
-		start = end
+		source.Intents = len(countIntents(examples))
 	}
 }
 
@@ -127,7 +134,10 @@ func readFile(opts Options, path string) ([]Example, Source, error) {
 		return nil, Source{}, errNoRows
 	}
 	if opts.LabelColumn == labelsInHeader && !slices.Contains(rows[0].cells, labelsInHeader) && !slices.Contains(t.header, labelsInHeader) {
-		t, rows = stackColumns(t, rows)
+		t = stackColumns(t, rows)
+		if rows, err = collect(t.rows); err != nil {
+			return nil, Source{}, err
+		}
 		opts.TextColumn, opts.LabelColumn = "", ""
 	}
 	l, err := findLayout(t, rows, opts, true)
@@ -144,7 +154,10 @@ func readFile(opts Options, path string) ([]Example, Source, error) {
 	if rows, err = keepSplit(rows, l, cmp.Or(opts.Split, "train"), &source); err != nil {
 		return nil, source, err
 	}
-	examples := toExamples(unpackCells(rows, l, &source), l, &source)
+	if rows, err = unpackCells(rows, l, &source); err != nil {
+		return nil, source, err
+	}
+	examples := toExamples(rows, l, &source)
 	if len(examples) == 0 {
 		return nil, source, errors.New(strings.Join(append([]string{
 			fmt.Sprintf("no row has both a text in column %q and a label in column %q (see --text-column and --label-column)", source.TextColumn, source.LabelColumn),
@@ -164,7 +177,7 @@ func toExamples(rows []row, l *layout, source *Source) []Example {
 		switch {
 		case r.tooLong || len(text) > limits.TextBytes:
 			long.add(r.line)
-		case l.start > 0 && sameCells(r, l.header):
+		case l.repeatsHeader(r):
 			headers.add(r.line)
 		case text == "":
 			blank.add(r.line)
@@ -180,7 +193,7 @@ func toExamples(rows []row, l *layout, source *Source) []Example {
 	source.Rows = len(examples)
 	source.Notes = unlabelled.note(source.Notes, "skipped %s with no label")
 	source.Notes = blank.note(source.Notes, "skipped %s with no text")
-	source.Notes = long.note(source.Notes, fmt.Sprintf("skipped %%s past the size limit of %d KB for a text", limits.TextBytes>>10))
+	source.Notes = long.note(source.Notes, fmt.Sprintf("skipped %%s past the size limit of %d KiB for a text", limits.TextBytes>>10))
 	source.Notes = headers.note(source.Notes, "skipped %s repeating the header")
 	return examples
 }

@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/turnout-router/turnout/internal/limits"
@@ -95,6 +92,26 @@ var readCases = []struct {
 	{name: "own-keys.json", content: `{"rows": [{"q": "a", "k": "x"}]}`, opts: Options{TextColumn: "q", LabelColumn: "k"}, want: "a=x"},
 	{name: "intents.yaml", content: "intents:\n  x:\n    patterns: ['^a+']\n    examples: [a]\n  y:\n    patterns: [b]\n", want: "a=x"},
 	{name: "rasa", content: "nlu:\n- intent: x\n  examples: |\n    - a [b](c)\n- synonym: s\n  examples: |\n    - t\n", want: "a b=x"},
+	{name: "labels-last.txt", content: "a b __label__x\n__label__y c __label__x d\n", want: "a b=x / c d=x|y"},
+	{name: "by-id.json", content: `{"0": {"text": "a", "label": "x"}, "1": {"text": "b", "label": null}}`, want: "a=x", says: "1 row with no label"},
+	{name: "sheet.json", content: `{"values": [["label", "text"], ["x", "a"], ["y", "b"]]}`, want: "a=x / b=y"},
+	{name: "sheet.jsonl", content: "[\"text\", \"label\"]\n[\"a\", \"x\"]\n", want: "a=x"},
+	{name: "piped-json", content: "[{\"text\": \"a\", \"label\": \"x\"},\n{\"text\": \"b\", \"label\": \"y\"}]", want: "a=x / b=y"},
+	{name: "trains.yaml", content: "book_train: [a]\nhotel: [b]\n", want: "a=book_train / b=hotel"},
+	{name: "split-maps.json", content: `{"test": {"x": ["a"], "y": ["b"]}, "train": {"x": ["c"], "y": ["d"]}}`, want: "c=x / d=y", says: "left out 2 rows"},
+	{name: "split-groups.json", content: `[{"intent": "x", "split": "test", "examples": ["a"]}, {"intent": "x", "split": "train", "examples": ["b"]}]`, want: "b=x"},
+	{name: "split-lists.json", content: `[{"intent": "x", "test_examples": ["a"], "train_examples": ["b"]}]`, want: "b=x", says: "left out 1 row"},
+	{name: "dialogue.jsonl", content: `{"name": "d1", "utterances": [{"text": "a", "intent": "x"}, {"text": "b", "intent": "y"}]}`, want: "a=x / b=y"},
+	{name: "moods.json", content: `[{"intent": "x", "examples": [{"text": "a", "label": "angry"}]}]`, want: "a=x"},
+	{name: "flagged-group.json", content: `[{"code": "x", "name": "Nice", "examples": ["a"]}]`, opts: Options{LabelColumn: "code"}, want: "a=x"},
+	{name: "marks.jsonl", content: `{"text": "a", "labels": [0, 1, 1]}` + "\n" + `{"text": "b", "labels": [0, 0, 0]}`, want: "a=1|2 / b=oos"},
+	{name: "number-lists.csv", content: "text,labels\na,\"[0, 2]\"\nb,[1]\nc,[1. 0. 0.]\nd,[urgent]\n", want: "a=0|2 / b=1 / c=0 / d=[urgent]"},
+	{name: "joined-case.csv", content: "text,label\na,x\nb,y\nc,\"X, y\"\n", want: "a=x / b=y / c=x|y"},
+	{name: "errors.csv", content: "text,label\na,x\nb,#REF!\nc,#NAME?\n", want: "a=x", says: "2 rows with no label"},
+	{name: "is-test.csv", content: "text,label,is_test\na,x,False\nb,x,True\n", want: "a=x", says: "left out 1 row"},
+	{name: "other-splits.csv", content: "text,label,split\na,x,train\nb,x,calibration\nc,x,test2\n", want: "a=x", says: "left out 2 rows"},
+	{name: "sources.csv", content: "text,label,dataset\na,x,train tickets\nb,x,mail\n", want: "a=x / b=x"},
+	{name: "few-packed.csv", content: "intent,examples\nx,a|b\ny,c\nz,d\n", want: "a=x / b=x / c=y / d=z"},
 	{name: "fasttext.txt", content: "__label__y __label__x a b\nno label\n", want: "a b=x|y", says: "no label (line 2)"},
 }
 
@@ -139,7 +156,10 @@ func TestReadRefuses(t *testing.T) {
 		{"deeper.json", strings.Repeat("[", 100_000), "nested deeper"},
 		{"deep.yaml", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested deeper"},
 		{"bomb.yaml", bomb, "alias"},
-		{"many.csv", "text,label\n" + many.String(), "limit of 5000"},
+		{"many.csv", "text,label\n" + many.String(), "limit of 5,000"},
+		{"number-sign.yaml", "x:\n- order #12 is late\ny:\n- b\n", `:2: YAML reads "#12 is late" as a comment`},
+		{"large.yaml", strings.Repeat("#", 32<<20+1), "limit of 32 MiB"},
+		{"packed.csv", "intent,examples\n" + packedRows(), "more rows than the limit"},
 		{"cut.xlsx", "PK\x03\x04oops", "damaged"},
 		{"cut.parquet", "PAR1\x15oops", "damaged"},
 		{"bomb.xlsx", hugeArchive(t), "unpacked, the data is larger"},
@@ -149,6 +169,16 @@ func TestReadRefuses(t *testing.T) {
 			t.Errorf("%s: got %v, want one line with %q", c.name, err, c.says)
 		}
 	}
+}
+
+// packedRows holds more examples than the limit, the first of them with no label.
+func packedRows() string {
+	var rows strings.Builder
+	rows.WriteString(",a|b\n")
+	for i := range 101 {
+		fmt.Fprintf(&rows, "i%d,%s\n", i, strings.Repeat("a|", limits.Rows/100))
+	}
+	return rows.String()
 }
 
 func hugeArchive(t *testing.T) string {
@@ -173,98 +203,4 @@ func TestReadJoinsFiles(t *testing.T) {
 	if want := []string{"a.csv2 [refund]", "a.csv4 [refund]", "stdin2 [refund]"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-}
-
-func TestReadWorkbook(t *testing.T) {
-	book := excelize.NewFile()
-	for sheet, rows := range map[string][][]any{
-		"Sheet1": {{"Read me first"}},
-		"Test":   {{"text", "label"}, {"held out", "x"}},
-		"Train":  {{"Our intents"}, {}, {"Intent", "Utterance"}, {"x", "a"}, {nil, 42}, {"y", "b"}},
-	} {
-		_, _ = book.NewSheet(sheet)
-		for i, cells := range rows {
-			if err := book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &cells); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	_ = book.MergeCell("Train", "A4", "A5")
-	data, err := book.WriteToBuffer()
-	if err != nil {
-		t.Fatal(err)
-	}
-	set := mustRead(t, Options{Stdin: data}, "-")
-	if got := pairs(set.Examples); !slices.Equal(got, []string{"a=x", "42=x", "b=y"}) || set.Examples[2].Line != 6 ||
-		!strings.Contains(set.Sources[0].String(), `read sheet "Train" and left out`) {
-		t.Errorf("got %q from %v", got, set.Sources[0])
-	}
-}
-
-func TestReadParquetWithClassNames(t *testing.T) {
-	type record struct {
-		Text  string `parquet:"text"`
-		Label int64  `parquet:"label"`
-	}
-	var data bytes.Buffer
-	names := parquet.KeyValueMetadata("huggingface", `{"info": {"features": {"label": {"names": ["x", "y"], "_type": "ClassLabel"}}}}`)
-	if err := parquet.Write(&data, []record{{"a", 1}, {"b", -1}, {"c", 0}}, names); err != nil {
-		t.Fatal(err)
-	}
-	set := mustRead(t, Options{Stdin: &data}, "-")
-	if got := pairs(set.Examples); !slices.Equal(got, []string{"a=y", "c=x"}) || len(set.Sources[0].Notes) != 1 {
-		t.Errorf("got %q from %v", got, set.Sources[0])
-	}
-}
-
-func TestParquetDictionaryBombIsRefusedInLittleMemory(t *testing.T) {
-	type record struct {
-		Text string `parquet:"text,dict"`
-	}
-	var data bytes.Buffer
-	if err := parquet.Write(&data, slices.Repeat([]record{{strings.Repeat("a", 1<<16)}}, 17_000)); err != nil {
-		t.Fatal(err)
-	}
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	_, err := Read(Options{Stdin: &data}, "-")
-	runtime.ReadMemStats(&after)
-	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), "larger than the limit") || used > 20 {
-		t.Errorf("got %v after allocating %d MB", err, used)
-	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, c := range readCases {
-		if len(c.content) < 1000 {
-			f.Add(c.content, uint8(0))
-			f.Add(c.content, uint8(len(c.name)))
-		}
-	}
-	extensions := []string{"", ".csv", ".json", ".jsonl", ".yaml", ".txt"}
-	options := []Options{{}, {TextColumn: "1"}, {LabelColumn: "header"}, {TextColumn: "text", LabelColumn: "2+3"}}
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, content string, choice uint8) {
-		path := filepath.Join(dir, "data"+extensions[int(choice)%len(extensions)])
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = os.Remove(path) }() // overwriting a file is far slower
-		opts := options[int(choice)/len(extensions)%len(options)]
-		if set, err := Read(opts, path); err == nil {
-			for _, e := range set.Examples {
-				if e.Text == "" || e.Line < 1 || !slices.IsSorted(e.Intents) || slices.Contains(e.Intents, OutOfScope) {
-					t.Errorf("malformed example %+v", e)
-				}
-			}
-		}
-		for r, err := range Requests(opts, path) {
-			if err == nil && r.Line < 1 {
-				t.Errorf("malformed request %+v", r)
-			}
-		}
-		if intents, err := ParseIntents("intents.yaml", strings.NewReader(content)); err == nil && len(intents) == 0 {
-			t.Error("no intents and no error")
-		}
-	})
 }

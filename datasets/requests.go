@@ -93,10 +93,7 @@ func (rr *RequestReader) each(yield func(Request) bool) error {
 			more, err = emit(r)
 		} else {
 			sample = append(sample, r)
-			for _, cell := range r.cells {
-				size += len(cell) + cellBytes
-			}
-			if len(sample) == sampleRows || size > 4*rowBytes {
+			if size += r.size(); len(sample) == sampleRows || size > 4*rowBytes {
 				more, err = flush()
 			}
 		}
@@ -128,6 +125,9 @@ func (rr *RequestReader) start(t *table, sample []row, yield func(Request) bool)
 	return func(r row) (more bool, err error) {
 		if t.header == nil && len(l.columns) > 1 && len(r.cells) <= 1 && r.blank() {
 			return true, nil // an empty line is no row of a table
+		}
+		if l.repeatsHeader(r) && len(l.columns) > 1 {
+			return true, nil // as where logs were joined
 		}
 		if t.separator != 0 && l.overflows(r) {
 			if r, err = l.rejoin(r, t.separator, rr.opts, isLabel); err != nil {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"iter"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -43,6 +42,9 @@ func TestRequests(t *testing.T) {
 		{"ids.jsonl", "{\"id\": 12345678901234567890, \"text\": \"a\"}\n\n{\"text\": null, \"id\": \"b\"}\n", `a #12345678901234567890 /  #"b"`},
 		{"decisions.jsonl", `{"text": "a", "intent": "x", "intents": ["x"], "guess": "x", "rung": "rule"}`, "a"},
 		{"strings.json", `["a", "b"]`, "a / b"},
+		{"piped-json", "{\"data\": [\n{\"text\": \"a\"},\n{\"text\": \"b\"}]}", "a / b"},
+		{"piped-minified", `{"data": [{"text": "a", "context": "` + long + `"}, {"text": "b"}]}`, "a / b"},
+		{"joined.csv", "text,label\na,x\ntext,label\nb,y\n", "a=x / b=y"},
 		{"empty.csv", "", ""},
 		{"long.txt", long + "\nb\n", "(too long) / b"},
 		{"long.csv", "id,text\n1,\"" + long + "\"\n2,b\n", `(too long) #"1" / b #"2"`},
@@ -73,18 +75,17 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestHugeLineTakesLittleMemory(t *testing.T) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
 	in := io.MultiReader(strings.NewReader("a\n"), io.LimitReader(endless('x'), 50<<20), strings.NewReader("\nb\n"))
 	var got []string
-	for r, err := range Requests(Options{Stdin: in}, "-") {
-		got = append(got, fmt.Sprint(r.Line, r.TooLong, err))
-	}
-	runtime.ReadMemStats(&after)
+	used := allocated(func() {
+		for r, err := range Requests(Options{Stdin: in}, "-") {
+			got = append(got, fmt.Sprint(r.Line, r.TooLong, err))
+		}
+	})
 	if all := strings.Join(got, " / "); all != "1 false <nil> / 2 true <nil> / 3 false <nil>" {
 		t.Error(all)
 	}
-	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 20 {
+	if used > 20 {
 		t.Errorf("allocated %d MB", used)
 	}
 }
@@ -102,6 +103,7 @@ func TestRowsBeforeABadLineAreKept(t *testing.T) {
 		{Lines(strings.NewReader("a\nb\ncaf\xe9\nd\n")), 2, "^stdin:3: this is not UTF-8.*--input -$"},
 		{piped("a\nb\ncaf\xe9\nd\n"), 2, "^stdin:3: this is not UTF-8"},
 		{piped("text,id\na,1\ncaf\xe9,2\nd,3\n"), 1, "^stdin:3: this is not UTF-8"},
+		{piped("text\na\n\"oops\n" + strings.Repeat("a line of text\n", rowBytes/8)), 1, "^stdin:3: a quote mark opens a cell"},
 		{piped(record + record + "{\"text\": \n" + record), 2, "^stdin:3: "},
 		{piped(strings.Repeat(record, 5000) + "oops\n" + record), 5000, "^stdin:5001: "},
 	} {

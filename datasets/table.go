@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/turnout-router/turnout/internal/display"
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
@@ -58,6 +59,14 @@ func (r row) filled() (count int) {
 	return count
 }
 
+// size is the memory that the cells take.
+func (r row) size() (bytes int) {
+	for _, cell := range r.cells {
+		bytes += len(cell) + cellBytes
+	}
+	return bytes
+}
+
 func (r row) blank() bool {
 	return !r.tooLong && !slices.ContainsFunc(r.cells, func(cell string) bool { return trim(cell) != "" })
 }
@@ -77,12 +86,18 @@ func sliceRows(rows []row) rowSeq {
 }
 
 var (
-	errTooManyRows = fmt.Errorf("there are more rows than the limit of %d; use a sample of them", limits.Rows)
-	errTooLarge    = fmt.Errorf("the data is larger than the limit of %d MB; use a sample of it", limits.FileBytes>>20)
+	errTooManyRows     = fmt.Errorf("there are more rows than the limit of %s; use a sample of them", display.Number(limits.Rows))
+	errTooLarge        = fmt.Errorf("the data is larger than the limit of %d GiB; use a sample of it", limits.FileBytes>>30)
+	errUnpacksTooLarge = fmt.Errorf("unpacked, %w", errTooLarge)
 )
 
 // collect reads all rows but the blank ones, within the limits.
 func collect(rows rowSeq) ([]row, error) { return collectExcept(rows, row.blank) }
+
+// collectAll keeps the blank rows too, which count in traffic.
+func collectAll(rows rowSeq) ([]row, error) {
+	return collectExcept(rows, func(row) bool { return false })
+}
 
 func collectExcept(rows rowSeq, skip func(row) bool) (all []row, err error) {
 	size := 0
@@ -90,9 +105,7 @@ func collectExcept(rows rowSeq, skip func(row) bool) (all []row, err error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, cell := range r.cells {
-			size += len(cell) + cellBytes
-		}
+		size += r.size()
 		switch {
 		case size > limits.FileBytes:
 			return nil, errTooLarge
@@ -100,6 +113,9 @@ func collectExcept(rows rowSeq, skip func(row) bool) (all []row, err error) {
 			continue
 		case len(all) >= limits.Rows+headerRows:
 			return nil, errTooManyRows
+		}
+		if len(all) == cap(all) { // append would grow by a quarter, and leave five times the rows to collect
+			all = slices.Grow(all, len(all))
 		}
 		all = append(all, r)
 	}
@@ -131,14 +147,7 @@ func (t *tally) note(notes []string, format string) []string {
 	default:
 		where = "lines " + where
 	}
-	return append(notes, fmt.Sprintf(format+" (%s)", counted(t.count, "row"), where))
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return append(notes, fmt.Sprintf(format+" (%s)", display.Count(t.count, "row"), where))
 }
 
 // quoted lists a few of the user's strings for a message.

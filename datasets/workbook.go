@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -11,15 +12,16 @@ import (
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
-// maxMergedBytes is the largest workbook whose merged cells are filled in: listing
-// them loads a whole sheet. In a larger one they are reported as rows with no label.
-const maxMergedBytes = 32 << 20
-
 // readWorkbook reads one sheet of an xlsx file: the one named after the wanted
 // split, or else the first that holds a table with known column names, or any table.
-func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t *table, err error) {
+func (in input) readWorkbook(data []byte, archive *zip.Reader) (t *table, err error) {
 	defer recoverDamage(&err)
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: limits.FileBytes})
+	merged, err := scanWorkbook(archive)
+	if err != nil {
+		return nil, err
+	}
+	// Past UnzipXMLSizeLimit the library would copy the texts to temporary files, and ignore a full disk.
+	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: limits.FileBytes, UnzipXMLSizeLimit: limits.FileBytes})
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -29,7 +31,7 @@ func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t 
 	var chosen string
 	best := -1
 	for _, sheet := range book.GetSheetList() {
-		rows, err := collect(sheetRows(book, sheet, unpacked <= maxMergedBytes))
+		rows, err := collect(sheetRows(book, sheet, merged[sheet]))
 		if err != nil {
 			return nil, err
 		}
@@ -38,15 +40,14 @@ func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t 
 		}
 		filled = append(filled, sheet)
 		candidate := &table{format: "xlsx", rows: sliceRows(rows)}
-		if width, _ := usualWidth(rows); width == 1 && !labelled && textNames.has(rows[0].cell(0)) {
-			candidate.header, rows = rows[0].cells, rows[1:]
-			candidate.rows = sliceRows(rows)
+		if !in.labelled && len(rows[len(rows)-1].cells) == 1 {
+			rows = readOneColumn(candidate, rows, in.opts)
 		}
-		l, layoutErr := findLayout(candidate, rows, opts, labelled)
+		l, layoutErr := findLayout(candidate, rows, in.opts, in.labelled)
 		visible, _ := book.GetSheetVisible(sheet)
 		score := 0
 		for _, merit := range []bool{
-			layoutErr == nil, visible, splitOf(sheet) == cmp.Or(opts.Split, "train"), splitOf(sheet) == "",
+			layoutErr == nil, visible, splitOf(sheet) == cmp.Or(in.opts.Split, "train"), splitOf(sheet) == "",
 			layoutErr == nil && textRank(l.text.name) < unranked,
 		} {
 			if score *= 2; merit {
@@ -61,12 +62,35 @@ func readWorkbook(data []byte, unpacked uint64, opts Options, labelled bool) (t 
 		return nil, errNoRows
 	}
 	if others := slices.DeleteFunc(filled, func(sheet string) bool { return sheet == chosen }); len(others) > 0 {
-		t.notes = []string{fmt.Sprintf("read sheet %s and left out %s", quoted(chosen), quoted(others...))}
+		t.notes = append(t.notes, fmt.Sprintf("read sheet %s and left out %s", quoted(chosen), quoted(others...)))
 	}
 	return t, nil
 }
 
-func sheetRows(book *excelize.File, sheet string, fillMerged bool) rowSeq {
+// readOneColumn sets t to read a sheet of traffic as a CSV of one column is read, and returns the rows under its header.
+func readOneColumn(t *table, rows []row, opts Options) []row {
+	var first []string
+	for _, r := range rows[:min(len(rows), headerRows)] {
+		first = append(first, r.cell(0))
+	}
+	t.header = []string{"1"}
+	rows = rows[t.nameOnlyColumn(first, true, false, opts):]
+	t.rows = func(yield func(row, error) bool) {
+		for i, r := range rows {
+			for line := rows[max(0, i-1)].line + 1; line < r.line; line++ { // a blank row is still a request
+				if !yield(row{line: line}, nil) {
+					return
+				}
+			}
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+	return rows
+}
+
+func sheetRows(book *excelize.File, sheet string, merged []merge) rowSeq {
 	return func(yield func(row, error) bool) {
 		rows, err := book.Rows(sheet)
 		if err != nil {
@@ -74,25 +98,8 @@ func sheetRows(book *excelize.File, sheet string, fillMerged bool) rowSeq {
 			return
 		}
 		defer func() { _ = rows.Close() }()
-		var merged []excelize.MergeCell
-		if fillMerged {
-			if merged, err = book.GetMergeCells(sheet, true); err != nil {
-				yield(row{}, damaged(err))
-				return
-			}
-		}
-		// A label merged down over its examples belongs to each of them.
-		type span struct{ column, last int }
-		spans := map[int][]span{} // by first row
-		for _, cells := range merged {
-			column, first, _ := excelize.CellNameToCoordinates(cells.GetStartAxis())
-			_, last, _ := excelize.CellNameToCoordinates(cells.GetEndAxis())
-			if column > 0 && last > first {
-				spans[first] = append(spans[first], span{column - 1, last})
-			}
-		}
-		var open []span
-		var above row
+		slices.SortFunc(merged, func(a, b merge) int { return a.first - b.first })
+		open := map[int]merge{} // by column
 		width := 0
 		for line := 1; line <= excelize.TotalRows && rows.Next(); line++ {
 			cells, err := rows.Columns()
@@ -104,16 +111,17 @@ func sheetRows(book *excelize.File, sheet string, fillMerged bool) rowSeq {
 				width = max(width, len(cells))
 				cells = append(cells, make([]string, width-len(cells))...)
 			}
-			open = slices.DeleteFunc(open, func(s span) bool { return s.last < line })
-			for _, s := range open {
-				if s.column < len(cells) {
-					cells[s.column] = above.cell(s.column)
-				}
-			}
-			open = append(open, spans[line]...)
 			r := row{cells: cells, line: line}
-			if len(cells) > 0 {
-				above = r
+			for ; len(merged) > 0 && merged[0].first <= line; merged = merged[1:] {
+				m := merged[0]
+				m.value = r.cell(m.column)
+				open[m.column] = m
+			}
+			// A label merged down over its examples belongs to each of them.
+			for i := range cells {
+				if m := open[i]; line <= m.last {
+					cells[i] = m.value
+				}
 			}
 			if !yield(r, nil) {
 				return
@@ -122,16 +130,5 @@ func sheetRows(book *excelize.File, sheet string, fillMerged bool) rowSeq {
 		if err := rows.Error(); err != nil {
 			yield(row{}, damaged(err))
 		}
-	}
-}
-
-func damaged(cause error) error {
-	return fmt.Errorf("the file is damaged or cut short; save it again (%w)", cause)
-}
-
-// recoverDamage turns the panic of a library that met a damaged file into an error.
-func recoverDamage(err *error) {
-	if cause := recover(); cause != nil {
-		*err = damaged(fmt.Errorf("%v", cause))
 	}
 }

@@ -21,15 +21,12 @@ func Write(w io.Writer, examples []Example) error {
 	return out.Error()
 }
 
-// WriteSheet adds a last column named MinedColumn that holds MinedValue in every row.
-const (
-	MinedColumn = "picked_by"
-	MinedValue  = "turnout mine"
-)
+// WriteSheet adds a last column named minedColumn that holds minedValue in every row.
+const minedColumn, minedValue = "picked_by", "turnout mine"
 
 // WriteSheet writes rows for a person to label in a spreadsheet. A cell that
 // would run as a formula, or a text that would turn into a number or a date,
-// gets a leading apostrophe. Read knows the sheet by the added MinedColumn,
+// gets a leading apostrophe. Read knows the sheet by an added column, picked_by,
 // removes the apostrophes and sets Source.Mined.
 func WriteSheet(w io.Writer, header []string, rows [][]string) error {
 	out := bufio.NewWriter(w)
@@ -45,9 +42,9 @@ func WriteSheet(w io.Writer, header []string, rows [][]string) error {
 		}
 		_, _ = out.WriteString(last + "\n")
 	}
-	writeRow(header, MinedColumn)
+	writeRow(header, minedColumn)
 	for _, row := range rows {
-		writeRow(slices.Concat(row, make([]string, max(0, len(header)-len(row)))), MinedValue)
+		writeRow(slices.Concat(row, make([]string, max(0, len(header)-len(row)))), minedValue)
 	}
 	return out.Flush()
 }

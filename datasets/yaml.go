@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -11,16 +12,13 @@ import (
 	"github.com/turnout-router/turnout/internal/limits"
 )
 
-// maxYAMLBytes is far below the limit for other files, as the YAML library needs some 50 bytes for each.
-const maxYAMLBytes = 32 << 20
+// yamlSize is far below the limit for other files, as the YAML library needs some 50 bytes for each.
+var yamlSize = sizeLimit{32 << 20, errors.New("the file is larger than the limit of 32 MiB for YAML; use CSV or JSON Lines")}
 
 // parseYAML reads one YAML document, or several as a list.
 func parseYAML(text string) (node, error) {
-	if len(text) > maxYAMLBytes {
-		return node{}, fmt.Errorf("the file is larger than the limit of %d MB for YAML; use CSV or JSON Lines", maxYAMLBytes>>20)
-	}
 	all := node{kind: list, line: 1}
-	budget := 2*len(text) + 1<<20
+	budget := min(2*len(text)+1<<20, maxNodes)
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -58,6 +56,9 @@ func yamlError(err error, text string) error {
 	return fmt.Errorf("this is not valid YAML (%s); %s", strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "yaml: "), hint)
 }
 
+// numberSign starts a comment that is far more likely the rest of a text such as "order #12 is late".
+var numberSign = regexp.MustCompile(`^#[A-Z-]*\d`)
+
 func fromYAML(y *yaml.Node, depth int, budget *int) (node, error) {
 	if *budget -= 1 + len(y.Value)/8; *budget < 0 {
 		return node{}, errorAt(y.Line, "the YAML aliases expand to far more than the file holds")
@@ -66,6 +67,8 @@ func fromYAML(y *yaml.Node, depth int, budget *int) (node, error) {
 	switch {
 	case y.Kind == yaml.AliasNode:
 		return fromYAML(y.Alias, depth, budget)
+	case y.Kind == yaml.ScalarNode && y.Style == 0 && numberSign.MatchString(y.LineComment):
+		return n, errorAt(y.Line, "YAML reads %s as a comment; put the text in quotes, or a space after the #", quoted(y.LineComment))
 	case y.Kind == yaml.ScalarNode:
 		// Anything else stays as typed: the intents "no" and "007" are not false and 7.
 		if y.ShortTag() != "!!null" {
