@@ -57,6 +57,9 @@ func (r *Router) decide(ctx context.Context, texts []string, decisions []Decisio
 			if requests[i].Status == "" {
 				r.tryStatic(&requests[i])
 			}
+			if requests[i].Status != "" {
+				requests[i] = request{Decision: &decisions[i]} // Frees its n-grams and scores.
+			}
 		}
 	})
 	var open []*request

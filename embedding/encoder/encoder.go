@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
@@ -130,15 +131,17 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([]embedding.Vector
 // Tokenize gave. It runs no transformer layer and does not allocate.
 func (e *Encoder) Static(dst []float32, t Tokens) {
 	hidden := e.params.Config.Hidden
-	p := passes.Get().(*pass)
-	defer passes.Put(p)
-	dst, row := dst[:hidden], resize(&p.workers[0].scratch, hidden)
+	buffer := tokenRows.Get().(*[]float32)
+	defer tokenRows.Put(buffer)
+	dst, row := dst[:hidden], resize(buffer, hidden)
 	clear(dst)
 	for position := range t.IDs {
 		e.embedToken(row, t.IDs, position, e.params.EmbeddingNorm)
 		kernels.Axpy(1/float32(len(t.IDs)), row, dst)
 	}
 }
+
+var tokenRows = sync.Pool{New: func() any { return new([]float32) }}
 
 // embedToken sets dst to the embedding layer's output for one of a text's tokens.
 func (e *Encoder) embedToken(dst []float32, ids []int32, position int, n *bert.Norm) {

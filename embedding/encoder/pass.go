@@ -131,13 +131,22 @@ func (p *pass) do(member, lo, hi int) {
 // a column's values out of each other's cache sets.
 func (v *value) resetRows(rows, width int) {
 	v.width, v.rowStride, v.panelStride = width, width+kernels.Lanes, kernels.Lanes
-	resize(&v.data, rows*v.rowStride)
+	resize(&v.data, roomFor(rows)*v.rowStride)
+	v.data = v.data[:rows*v.rowStride]
 }
 
 // resetPanels lays the value out as kernels.Head reads it.
 func (v *value) resetPanels(rows, width int) {
 	v.width, v.rowStride, v.panelStride = width, kernels.Lanes, rows*kernels.Lanes
-	resize(&v.data, rows*width+kernels.Lanes*kernels.Lanes)
+	const overrun = kernels.Lanes * kernels.Lanes
+	resize(&v.data, roomFor(rows)*width+overrun)
+	v.data = v.data[:rows*width+overrun]
+}
+
+// roomFor rounds rows up, so that buffers are seldom replaced and fit a full batch exactly.
+func roomFor(rows int) int {
+	const step = batchTokens / 2
+	return (rows + step - 1) / step * step
 }
 
 // from returns the data from a row and a column, which is a multiple of Lanes.
@@ -152,7 +161,7 @@ func (v *value) row(i int) []float32 { return v.from(i, 0)[:v.width] }
 func resize(buffer *[]float32, n int) []float32 {
 	if cap(*buffer) < n {
 		const line = 64
-		fresh := make([]float32, n+n/4+line/4)
+		fresh := make([]float32, n+line/4)
 		*buffer = fresh[-uintptr(unsafe.Pointer(&fresh[0]))%line/4:]
 	}
 	*buffer = (*buffer)[:n]

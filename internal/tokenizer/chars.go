@@ -47,8 +47,17 @@ func classesBelow(end rune) []charClass {
 
 var (
 	asciiClasses = [utf8.RuneSelf]charClass(classesBelow(utf8.RuneSelf))
-	// allClasses takes a megabyte, so it waits for the first text that needs it.
-	allClasses = sync.OnceValue(func() []charClass { return classesBelow(unicode.MaxRune + 1) })
+	// Each table waits for the first text that needs it: allClasses takes a megabyte.
+	commonClasses = sync.OnceValue(func() []charClass { return classesBelow(rarePlanes) })
+	allClasses    = sync.OnceValue(func() []charClass { return classesBelow(unicode.MaxRune + 1) })
 )
 
-func classOf(r rune) charClass { return allClasses()[r] }
+// rarePlanes start after the emoji.
+const rarePlanes = 0x20000
+
+func classOf(r rune) charClass {
+	if r < rarePlanes {
+		return commonClasses()[r]
+	}
+	return allClasses()[r]
+}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/embedding"
@@ -209,7 +210,7 @@ func loadExamples(set tensors.Set, count, intentCount int) ([]Example, error) {
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return nil, err
 	}
-	texts, intents := string(bytes), make([]int, len(stored))
+	texts, intents := unsafe.String(unsafe.SliceData(bytes), len(bytes)), make([]int, len(stored))
 	for i, intent := range stored {
 		if intents[i] = int(intent); intent < 0 || int(intent) >= intentCount {
 			return nil, errors.New("an example has an unknown intent")
