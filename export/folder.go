@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,14 +45,16 @@ func checkFolder(dir string) (string, error) {
 
 // writeFolder fills a folder beside dir, and then puts it in dir's place.
 func writeFolder(ctx context.Context, dir string, files contents) error {
-	fresh := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+"."+rand.Text()[:8]+".tmp")
-	if err := os.MkdirAll(fresh, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return errors.Unwrap(err)
 	}
 	// By the end this path holds nothing, an unfinished export or the old one.
-	defer removeExport(fresh)
-	old, absent := os.Stat(dir)
-	if absent == nil {
+	fresh, release := atomicfile.Temp(dir)
+	defer release()
+	if err := os.Mkdir(fresh, 0o777); err != nil {
+		return errors.Unwrap(err)
+	}
+	if old, err := os.Stat(dir); err == nil {
 		if err := os.Chmod(fresh, old.Mode()); err != nil {
 			return err
 		}
@@ -71,8 +72,9 @@ func writeFolder(ctx context.Context, dir string, files contents) error {
 			return errors.Unwrap(err)
 		}
 	}
-	if absent != nil {
-		return os.Rename(fresh, dir)
+	// This fails if the folder exists, even if another run has only just made it.
+	if os.Rename(fresh, dir) == nil {
+		return nil
 	}
 	if _, err := checkFolder(dir); err != nil || exchange(fresh, dir) == nil {
 		return err
@@ -90,14 +92,6 @@ func exchangeInSteps(fresh, dir string) error {
 	if err := os.Rename(fresh, dir); err != nil {
 		return errors.Join(err, os.Rename(aside, dir))
 	}
-	removeExport(aside)
+	_ = os.RemoveAll(aside)
 	return nil
-}
-
-// removeExport leaves a folder that holds any other file.
-func removeExport(dir string) {
-	for _, name := range ownFiles {
-		_ = os.Remove(filepath.Join(dir, name))
-	}
-	_ = os.Remove(dir)
 }

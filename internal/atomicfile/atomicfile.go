@@ -4,15 +4,12 @@ package atomicfile
 import (
 	"bufio"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 )
 
 // Write replaces the file at path with what write produces. After a failure or
@@ -34,41 +31,25 @@ func replace(path string, write func(io.Writer) error) error {
 		path = target
 	}
 	mode := fs.FileMode(0o666)
-	if old, err := os.Stat(path); err == nil {
+	old, absent := os.Stat(path)
+	if absent == nil {
 		if !old.Mode().IsRegular() {
 			return errors.New("not a regular file")
 		}
 		mode = old.Mode().Perm()
 	}
-	prefix := "." + filepath.Base(path) + "."
-	sweep(filepath.Dir(path), prefix)
-	temp := filepath.Join(filepath.Dir(path), prefix+rand.Text()[:randomLetters]+".tmp")
+	temp, release := Temp(path)
+	defer release()
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
+	if absent == nil {
+		_ = file.Chmod(mode) // gives back what the umask took, where the disk has modes
+	}
 	buffer := bufio.NewWriter(file)
-	if err = cmp.Or(write(buffer), buffer.Flush(), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(temp, path)
+	if err := cmp.Or(write(buffer), buffer.Flush(), file.Sync(), file.Close()); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(temp)
-	}
-	return err
-}
-
-const randomLetters = 8
-
-// sweep removes the temporary files of killed runs. No live run leaves one untouched for an hour.
-func sweep(dir, prefix string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		rest, ok := strings.CutPrefix(entry.Name(), prefix)
-		if !ok || len(rest) <= randomLetters || rest[randomLetters:] != ".tmp" {
-			continue
-		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
+	return os.Rename(temp, path)
 }
