@@ -21,7 +21,7 @@ type Cache struct {
 
 	mu       sync.Mutex
 	store    store
-	replaced bool // a damaged file is replaced only once
+	keepFile bool // a damaged file is replaced only once, and never by a mere reader
 	noReads  bool
 	noWrites bool
 	warned   bool
@@ -62,8 +62,10 @@ func (c *Cache) load(keys []key, dim int) []embedding.Vector {
 	vectors := make([]embedding.Vector, len(keys))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.noReads && !c.try(func() error { return c.store.load(keys, dim, vectors) }) {
-		c.noReads, c.noWrites = true, true
+	read := func() error { return c.store.load(keys, dim, vectors) }
+	if !c.noReads && !c.try(read) {
+		c.noWrites, c.keepFile = true, true
+		c.noReads = c.store.openToRead() != nil || read() != nil
 	}
 	return vectors
 }
@@ -78,8 +80,8 @@ func (c *Cache) save(keys []key, vectors []embedding.Vector) {
 // try reports whether use succeeded, if need be on a new file in place of a damaged one.
 func (c *Cache) try(use func() error) bool {
 	err := use()
-	if isDamage(err) && !c.replaced {
-		c.replaced = true
+	if isDamage(err) && !c.keepFile {
+		c.keepFile = true
 		if err = c.store.remove(); err == nil {
 			err = use()
 		}
@@ -94,7 +96,7 @@ func (c *Cache) try(use func() error) bool {
 }
 
 func (c *Cache) warnUnusable(err error) {
-	c.warn(fmt.Errorf("embeddings are not being saved in %s (%w): delete it, or set TURNOUT_CACHE to a writable folder with free space", c.store.path, err))
+	c.warn(fmt.Errorf("embeddings are not being saved in %s (%w): set TURNOUT_CACHE to a writable folder with free space", c.store.path, err))
 }
 
 func (c *Cache) warn(err error) {

@@ -63,12 +63,25 @@ func (s *store) open() (err error) {
 	if s.opened, err = os.Stat(s.path); err != nil {
 		return err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: "_txlock=immediate"}
-	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+	if err := s.connect("_txlock=immediate"); err != nil {
 		return err
 	}
-	s.db.SetMaxOpenConns(1)
 	_, err = s.db.Exec(schema)
+	return err
+}
+
+// openToRead needs no side files, which a full or read-only disk cannot hold.
+// It takes no locks either: the checksums catch what a writer changes meanwhile.
+func (s *store) openToRead() error {
+	_ = s.close()
+	return s.connect("mode=ro&immutable=1")
+}
+
+func (s *store) connect(options string) (err error) {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: options}
+	if s.db, err = sql.Open("sqlite", address.String()); err == nil {
+		s.db.SetMaxOpenConns(1)
+	}
 	return err
 }
 
