@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/turnout-router/turnout/embedding/embeddingtest"
@@ -31,7 +32,7 @@ func TestRealServer(t *testing.T) {
 	}
 }
 
-func open(t *testing.T, handler mock.Handler) *openai.Embedder {
+func open(t testing.TB, handler mock.Handler) *openai.Embedder {
 	t.Helper()
 	e, err := openai.New(t.Context(), "m", mock.New(t, mock.Routes{"/embeddings": handler}).URL)
 	if err != nil {
@@ -126,4 +127,28 @@ func TestAliasKeepsItsPrefix(t *testing.T) {
 			t.Errorf("%s gave %+v, %v; want the prefix %q", list, e, err, want)
 		}
 	}
+}
+
+func FuzzVectors(f *testing.F) {
+	for _, body := range []string{
+		`{"data":[{"index":1,"embedding":[3,4]},{"embedding":[1e-45,0]}],"usage":{"prompt_tokens":2}}`,
+		`{"data":[{"index":0,"embedding":null},{"index":0,"embedding":[3e38,3e38]}]}`, `{"data":[{"embedding":"AACAPw=="}]}`,
+	} {
+		f.Add(body)
+	}
+	var next atomic.Value
+	next.Store(`{"data":[{"embedding":[1,0]}]}`)
+	e := open(f, func(mock.Body) (int, any) { return 200, next.Load() })
+	f.Fuzz(func(t *testing.T, body string) {
+		next.Store(body)
+		vectors, err := e.Embed(t.Context(), []string{"a", "b"})
+		if err == nil && len(vectors) != 2 || err != nil && strings.Contains(err.Error(), "\n") {
+			t.Fatalf("got %v, %v", vectors, err)
+		}
+		for _, v := range vectors {
+			if len(v.Values) != 2 || !(math.Abs(math.Hypot(float64(v.Values[0]), float64(v.Values[1]))-1) < 1e-6) {
+				t.Errorf("%v is no unit vector of 2 values", v.Values)
+			}
+		}
+	})
 }

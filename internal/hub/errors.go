@@ -57,6 +57,8 @@ func (c *Client) explain(repo string, err error) error {
 		return fmt.Errorf("cannot store %s in the model cache (%w): set HF_HUB_CACHE to a writable folder with free space", repo, err)
 	case !answered:
 		return fmt.Errorf("cannot download %s: %w", repo, err)
+	case c.withholdsToken() && (status.status == http.StatusUnauthorized || status.status == http.StatusForbidden):
+		return fmt.Errorf("the hub refused %s (%w), and no token is sent over plain http: check the name, or give an https HF_ENDPOINT", repo, err)
 	case status.code == gatedRepo:
 		return fmt.Errorf("%s is gated: accept its terms on its hub page and set HF_TOKEN", repo)
 	case status.code == entryNotFound:

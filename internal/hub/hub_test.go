@@ -242,6 +242,16 @@ func TestRenamedModelIsFollowed(t *testing.T) {
 	}
 }
 
+func TestTokenIsNotSentInTheClear(t *testing.T) {
+	for endpoint, want := range map[string]bool{"https://mirror.example": false, "http://localhost:8080": false, "http://mirror.example": true} {
+		c := &Client{endpoint: endpoint, token: token}
+		advice := c.explain(repo, &statusError{status: http.StatusUnauthorized}).Error()
+		if c.withholdsToken() != want || strings.Contains(advice, "plain http") != want {
+			t.Errorf("%s: withheld is not %v: %s", endpoint, want, advice)
+		}
+	}
+}
+
 func TestRateLimitIsObeyed(t *testing.T) {
 	f := newFakeHub(t)
 	limit := refuse("", http.StatusTooManyRequests, "RateLimit", `"resolvers";r=0;t=1`, "Retry-After", "9999")

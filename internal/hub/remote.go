@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/turnout-router/turnout/internal/service"
 )
 
 const (
@@ -38,10 +40,16 @@ func newRemote(c *Client, repo string) (*remote, error) {
 
 func (r *remote) isHub(u *url.URL) bool { return u.Scheme == r.base.Scheme && u.Host == r.base.Host }
 
+// withholdsToken reports a token that others could read on its way.
+func (c *Client) withholdsToken() bool {
+	endpoint, err := url.Parse(c.endpoint)
+	return c.token != "" && err == nil && endpoint.Scheme != "https" && !service.Loopback(endpoint)
+}
+
 // RoundTrip adds the token to each hop that goes to the hub itself. Left to
 // net/http, it would follow a redirect to a subdomain or another port.
 func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.token != "" && r.isHub(request.URL) {
+	if r.token != "" && r.isHub(request.URL) && !r.withholdsToken() {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}

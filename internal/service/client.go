@@ -34,7 +34,7 @@ type client struct {
 // transport keeps a connection for each concurrent call, and never hands a local call to a proxy.
 var transport = &http.Transport{
 	Proxy: func(req *http.Request) (*url.URL, error) {
-		if loopback(req.URL) {
+		if Loopback(req.URL) {
 			return nil, nil
 		}
 		return http.ProxyFromEnvironment(req)
@@ -45,7 +45,8 @@ var transport = &http.Transport{
 	TLSHandshakeTimeout: checkTimeout,
 }
 
-func loopback(u *url.URL) bool {
+// Loopback reports whether an address is on this machine.
+func Loopback(u *url.URL) bool {
 	addr, err := netip.ParseAddr(u.Hostname())
 	return err == nil && addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
 }

@@ -31,7 +31,7 @@ func openAIClient(baseURL string) (*client, error) {
 		return nil, fmt.Errorf("%s needs a key: set %s, or name another service with --base-url", base.Host, c.keyVar)
 	case strings.ContainsFunc(c.key, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return nil, fmt.Errorf("%s holds a space or a character that no key has: set it again", c.keyVar)
-	case c.key != "" && base.Scheme == "http" && !loopback(base):
+	case c.key != "" && base.Scheme == "http" && !Loopback(base):
 		return nil, fmt.Errorf("%s is not sent over plain http to %s: use https, or unset it", c.keyVar, base.Host)
 	}
 	return c, nil

@@ -64,7 +64,7 @@ func ollamaAddress() (*url.URL, error) {
 	if net.ParseIP(base.Hostname()).IsUnspecified() {
 		base.Host = net.JoinHostPort("127.0.0.1", base.Port())
 	}
-	if !loopback(base) {
+	if !Loopback(base) {
 		return base, leaveMachine("OLLAMA_HOST is " + base.Host)
 	}
 	return base, nil
@@ -122,7 +122,7 @@ func describe(ctx context.Context, c *client, name string, use model.Capability)
 		}
 	}
 	window, _ := info.ModelInfo[fmt.Sprint(info.ModelInfo["general.architecture"], ".context_length")].(float64)
-	o.Window, o.Capabilities = int(window), info.Capabilities
+	o.Window, o.Capabilities = max(int(window), 0), info.Capabilities
 	basename, _ := info.ModelInfo["general.basename"].(string)
 	o.Source = strings.TrimSpace(basename + " " + info.Details.ParentModel)
 	switch {

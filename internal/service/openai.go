@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -24,6 +25,8 @@ type OpenAI struct {
 	Source string
 	// Ollama is set when the server is Ollama, whose own API tells what /v1 does not.
 	Ollama *Ollama
+	// DropsTools marks a model to which llama.cpp would pass no tools, and say nothing.
+	DropsTools bool
 }
 
 // OpenOpenAI checks the address, the key and, as far as the server lists its
@@ -36,7 +39,7 @@ func OpenOpenAI(ctx context.Context, name, baseURL string, use model.Capability)
 	if err != nil {
 		return nil, err
 	}
-	if loopback(c.base) {
+	if Loopback(c.base) {
 		if err := checkCloud(name); err != nil {
 			return nil, err
 		}
@@ -84,14 +87,15 @@ func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
 		return o.checkError(ctx.Err())
 	case fault.Kind == Unauthorized && !strings.Contains(fault.Message, "scope"), fault.Status/100 == 3:
 		return err
+	case fault.Status == http.StatusServiceUnavailable && !o.hosted:
+		// Without the list, the same model would get another identity and no task prefix.
+		return fmt.Errorf("%w; run again when the server is ready", err)
 	case len(list.Data) == 0:
 		return nil // not every server lists its models, and not every key may read the list
 	}
 
 	if !slices.ContainsFunc(list.Data, listing.foreignToOllama) {
-		own, base := *o.client, *o.base
-		base.Path, own.base = strings.TrimSuffix(base.Path, "v1"), &base
-		o.Ollama, err = describe(ctx, &own, o.Name, use)
+		o.Ollama, err = describe(ctx, o.native(), o.Name, use)
 		if err == nil {
 			o.Name, o.Digest, o.Source = o.Ollama.Name, o.Ollama.Digest, o.Ollama.Source
 		}
@@ -103,6 +107,9 @@ func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
 	i := slices.IndexFunc(list.Data, func(m listing) bool { return plainName(m.ID) == plainName(o.Name) })
 	if len(list.Data) == 1 && list.Data[0].Owner == "llamacpp" {
 		i = 0 // it serves its one model under any name
+		if err := o.readProps(ctx); err != nil {
+			return err
+		}
 	}
 	if i >= 0 {
 		if m := list.Data[i]; m.Root != "" || m.Meta.Size != "" {
@@ -120,6 +127,27 @@ func (o *OpenAI) lookUp(ctx context.Context, use model.Capability) error {
 		names = append(names, m.ID)
 	}
 	return fmt.Errorf("%s has no model %s: name one that it lists, such as %s", o.origin(), o.Name, o.printable(strings.Join(names, ", ")))
+}
+
+// native returns a client of the server's own API, which lies beside /v1.
+func (o *OpenAI) native() *client {
+	own, base := *o.client, *o.base
+	base.Path, own.base = strings.TrimSuffix(base.Path, "v1"), &base
+	return &own
+}
+
+// readProps asks llama.cpp about its chat template. That also tries the key, which its list of models does not.
+func (o *OpenAI) readProps(ctx context.Context) error {
+	var props struct {
+		Template struct {
+			Tools *bool `json:"supports_tools"`
+		} `json:"chat_template_caps"`
+	}
+	if err := o.native().call(ctx, "props", nil, &props); Details(err).Kind == Unauthorized {
+		return err
+	}
+	o.DropsTools = props.Template.Tools != nil && !*props.Template.Tools
+	return nil
 }
 
 // plainName drops what Gemini puts before a name and Ollama after it.

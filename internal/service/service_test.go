@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -226,4 +227,23 @@ func TestTaskPrefix(t *testing.T) {
 			t.Errorf("%s has the prefix %q, want %q", name, got, want)
 		}
 	}
+}
+
+// FuzzLookUp gives one reply to every look-up: the lists of both APIs, Ollama's show and llama.cpp's props.
+func FuzzLookUp(f *testing.F) {
+	f.Add(`{"data":[{"id":"m:latest","owned_by":"library"}],"models":[{"name":"m:latest","digest":"d"}],"capabilities":["completion"],` +
+		`"model_info":{"general.architecture":"a","a.context_length":512}}`)
+	f.Add(`{"data":[{"id":"a.gguf","owned_by":"llamacpp","meta":{"size":5}}],"chat_template_caps":{"supports_tools":false}}`)
+	f.Add(`{"data":[{"id":"a\nb","root":"c"}]}`)
+	f.Add(`{"data":[{"id":"m","owned_by":"library"}],"model_info":{"general.architecture":"a","a.context_length":-1}}`)
+	var next atomic.Value
+	reply := func(mock.Body) (int, any) { return 200, next.Load() }
+	server := mock.New(f, mock.Routes{"/v1/models": reply, "/api/tags": reply, "/api/show": reply, "/props": reply})
+	f.Fuzz(func(t *testing.T, body string) {
+		next.Store(body)
+		o, err := OpenOpenAI(t.Context(), "m", server.URL+"/v1", ForChat)
+		if err != nil && strings.ContainsAny(err.Error(), "\n\x1b") || err == nil && (o.Name != "m" || o.Ollama != nil && o.Ollama.Window < 0) {
+			t.Errorf("got %+v, %v", o, err)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	mock "github.com/turnout-router/turnout/internal/service/servicetest"
@@ -19,7 +20,7 @@ func say(text string) llm.Request {
 	return llm.Request{Messages: []llm.Message{{Role: llm.User, Content: text}}, MaxTokens: 4}
 }
 
-func open(t *testing.T, handler mock.Handler, capabilities ...string) (*ollama.Chat, *mock.Server) {
+func open(t testing.TB, handler mock.Handler, capabilities ...string) (*ollama.Chat, *mock.Server) {
 	t.Helper()
 	server := mock.Ollama(t, "m:latest", append(capabilities, "completion"), mock.Routes{"/api/chat": handler})
 	chat, err := ollama.New(t.Context(), "m")
@@ -171,4 +172,24 @@ func TestOnlyAFlatObjectStopsAtItsBrace(t *testing.T) {
 			t.Errorf("%s: stop %q gave %q, %v", property, stop, reply.Content, err)
 		}
 	}
+}
+
+func FuzzChat(f *testing.F) {
+	for _, body := range []string{
+		done, "", "null", `{"error":"a\nb"}`, done + "\n" + done, `{"done":true,"prompt_eval_count":-5,"eval_count":-1}`,
+		`{"message":{"role":"assistant","thinking":"hm"},"done":true,"done_reason":"length","prompt_eval_count":99999}`,
+		`{"message":{"role":"assistant","tool_calls":[{"function":{"name":"pay","arguments":{"a":[1]}}}]},"done":true}`,
+	} {
+		f.Add(body)
+	}
+	var next atomic.Value
+	chat, _ := open(f, func(mock.Body) (int, any) { return 200, next.Load() })
+	f.Fuzz(func(t *testing.T, body string) {
+		next.Store(body)
+		reply, err := chat.Chat(t.Context(), say("hello"))
+		// A negative count would give money back to the budget.
+		if _, bad := json.Marshal(reply); bad != nil || min(reply.Usage.InputTokens, reply.Usage.OutputTokens) < 0 || err != nil && strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %+v, %v, %v", reply, err, bad)
+		}
+	})
 }

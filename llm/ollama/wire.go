@@ -85,7 +85,7 @@ func decode(req llm.Request, resp *api.ChatResponse) (llm.Reply, error) {
 		reply.ToolCalls = append(reply.ToolCalls, llm.ToolCall{ID: id, Name: call.Function.Name, Arguments: arguments})
 	}
 	reply.Usage = llm.Usage{InputTokens: resp.PromptEvalCount, OutputTokens: resp.EvalCount}
-	if resp.PromptEvalCount == 0 {
+	if resp.PromptEvalCount <= 0 || resp.EvalCount < 0 {
 		reply.Usage = llm.EstimateUsage(req, reply)
 	}
 	switch {

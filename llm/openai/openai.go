@@ -39,6 +39,9 @@ func (c *Chat) Traits() llm.Traits {
 
 // Chat implements llm.Chat.
 func (c *Chat) Chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	if len(req.Tools) > 0 && c.model.DropsTools {
+		return llm.Reply{}, fmt.Errorf("%s: %w", c.Name(), llm.ErrNoTools)
+	}
 	start := time.Now()
 	reply, err := c.exchange(ctx, req)
 	reply.Usage.Calls, reply.Usage.Elapsed = 1, time.Since(start)

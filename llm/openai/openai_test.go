@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -163,6 +164,27 @@ func TestEchoedKeyStaysOutOfTheReply(t *testing.T) {
 	chat, _ := open(t, mock.Reply(200, strings.Replace(done, `"hi"`, `"got made-up-key"`, 1)))
 	if reply, err := chat.Chat(t.Context(), hello); err != nil || reply.Content != "got [hidden]" {
 		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+// The replies are those of llama.cpp b9222.
+func TestLlamaCpp(t *testing.T) {
+	const list = `{"data":[{"id":"m.gguf","owned_by":"llamacpp","meta":{"n_params":134515008,"size":143025408}}]}`
+	for want, routes := range map[string]mock.Routes{
+		"<nil>":                 {"/props": mock.Reply(200, `{"chat_template_caps":{"supports_tools":true}}`)},
+		"cannot call tools":     {"/props": mock.Reply(200, `{"chat_template_caps":{"supports_tools":false}}`)},
+		"check TURNOUT_API_KEY": {"/props": mock.Reply(401, `{"error":{"message":"Invalid API Key","type":"authentication_error","code":401}}`)},
+		"Loading model; run":    {"/v1/models": mock.Reply(503, `{"error":{"message":"Loading model","type":"unavailable_error","code":503}}`)},
+	} {
+		all := mock.Routes{"/v1/models": mock.Reply(200, list), endpoint: mock.Reply(200, done)}
+		maps.Copy(all, routes)
+		chat, err := openai.New(t.Context(), "any", mock.New(t, all).URL+"/v1")
+		if err == nil {
+			_, err = chat.Chat(t.Context(), llm.Request{Messages: hello.Messages, Tools: []llm.Tool{{Name: "pay"}}})
+		}
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 
