@@ -3,8 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/turnout-router/turnout/benchmark"
 	"github.com/turnout-router/turnout/internal/display"
@@ -74,6 +77,10 @@ func (b *bench) announce(p benchmark.Plan) {
 
 // measure runs the benchmark, and explains the wait after an interrupt.
 func (b *bench) measure(ctx context.Context, s benchmark.Settings) (*benchmark.Result, error) {
+	// Ctrl-C also ends a `tee` that reads the messages, and that must not cost the replies.
+	closedPipe := make(chan os.Signal, 1)
+	signal.Notify(closedPipe, syscall.SIGPIPE)
+	defer signal.Stop(closedPipe)
 	said := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(said)
@@ -95,7 +102,7 @@ func llmFailure(result *benchmark.Result) error {
 		case m.Stop == benchmark.ServiceDown:
 			return fmt.Errorf("%s kept failing, so the report is partial: run the same command again to resume", m.LLM)
 		case m.Stop == benchmark.NoRecording:
-			return fmt.Errorf("%w: name a writable file with --recording", replay.ErrCannotRecord)
+			return fmt.Errorf("%w: make room on the disk, or name a writable file with --recording", replay.ErrCannotRecord)
 		case m.Stop == benchmark.SpendLimit && m.Kind == benchmark.Ladder && result.Gate != nil:
 			return fmt.Errorf("--max-spend stopped the ladder with %s, so the gate could not judge it in full: raise the cap", m.LLM)
 		}

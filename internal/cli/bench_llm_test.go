@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -65,6 +66,39 @@ func TestBenchRerunIsFree(t *testing.T) {
 	benchWants(t, errs, "0 calls to make", "40 already in")
 	if benchWants(t, out, "0 calls made", "40 calls replayed"); calls.Load() != 40 {
 		t.Errorf("the server had %d calls", calls.Load())
+	}
+}
+
+func TestBenchComparesLLMs(t *testing.T) {
+	command := benchModel(t) + "--llm ollama:m --llm openai:hosted --llm-rows 20 --price 1,2 --prompts plain,shortlist --base-url "
+	local := benchServer(t, func(int) (int, any) { return benchHealthy, nil })
+	hosted := mock.New(t, mock.Routes{"/chat/completions": mock.Reply(http.StatusOK,
+		`{"choices":[{"message":{"content":"{\"intent\":\"none\"}"}}],"usage":{"prompt_tokens":300,"completion_tokens":5}}`)})
+	command += hosted.URL
+	r := benchResult(t, 0, command)
+	// 40 calls each, of 100 tokens in and 10 out, or 300 and 5.
+	for i, want := range []benchmark.Calls{{LLM: "ollama:m", Made: 40, Spent: 0.0048}, {LLM: "openai:hosted", Made: 40, Spent: 0.0124}} {
+		if got := r.Calls[i]; got.LLM != want.LLM || got.Made != want.Made || math.Abs(got.Spent-want.Spent) > 1e-9 {
+			t.Errorf("calls are %+v, want %+v", got, want)
+		}
+		for _, kind := range []string{"LLM plain", "LLM shortlist", "ladder"} {
+			if m := r.Router(kind + " " + want.LLM); m == nil || m.LLM != want.LLM || m.Quality.Rows != 20 {
+				t.Fatalf("%s of %s is %+v", kind, want.LLM, m)
+			}
+		}
+	}
+	if some, none := r.Router("LLM plain ollama:m"), r.Router("LLM plain openai:hosted"); some.Quality.Coverage.Value == 0 || none.Quality.Coverage.Value != 0 {
+		t.Errorf("the answers are mixed up: %+v and %+v", some.Quality, none.Quality)
+	}
+	out, _ := benchRun(t.Context(), t, 0, command)
+	benchWants(t, out, "ollama:m: 0 calls made", "openai:hosted: 0 calls made")
+	if paid := int(local.Load()) + len(hosted.Bodies("/chat/completions")); paid != 80 {
+		t.Errorf("two runs made %d calls", paid)
+	}
+	// Either model alone fits under this cap.
+	r = benchResult(t, 0, command+" --max-spend 0.015 --recording other.jsonl")
+	if spent := r.Calls[0].Spent + r.Calls[1].Spent; spent > 0.015 || spent < 0.0124 {
+		t.Errorf("under one cap the calls are %+v", r.Calls)
 	}
 }
 

@@ -62,11 +62,15 @@ func (b *bench) readBaseline() (*benchmark.Result, error) {
 
 // deliver writes the files first, since a closed pipe ends the program. One output's failure costs no other.
 func (b *bench) deliver(result *benchmark.Result) (failure error) {
+	var written []string
 	for _, path := range b.reports {
 		err := atomicfile.Write(path, func(w io.Writer) error { return reportFormat(path)(w, result) })
 		if failure = cmp.Or(failure, err); err == nil {
-			b.say("Wrote %s, which quotes test rows", path)
+			written = append(written, path)
 		}
+	}
+	for _, path := range written {
+		b.say("Wrote %s, which quotes test rows", path)
 	}
 	b.progress.clear()
 	if b.json {

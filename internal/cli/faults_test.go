@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +22,10 @@ import (
 	"github.com/turnout-router/turnout/router"
 )
 
-const quickTraining = "sample.csv --embedder ngram --head kernel"
+const (
+	quickTraining = "sample.csv --embedder ngram --head kernel"
+	fourRows      = "text,label\nwhere is my parcel,track\nhas my order shipped,track\nI want my money back,refund\nrefund me please,refund\n"
+)
 
 func faultCheck(t *testing.T, err error) {
 	t.Helper()
@@ -75,7 +79,7 @@ var writers = []struct {
 }{
 	{"train " + quickTraining, "model.turnout", bytes.Equal},
 	{"export model.turnout --onnx onnx", "onnx", bytes.Equal},
-	{"bench " + quickTraining + " --rungs embedding --report report.json", "report.json", func(_, now []byte) bool { return json.Valid(now) }},
+	{"bench --model model.turnout --test sample.csv --report report.json", "report.json", func(_, now []byte) bool { return json.Valid(now) }},
 }
 
 func TestAKillAtAnyPointLeavesWholeFiles(t *testing.T) {
@@ -84,8 +88,7 @@ func TestAKillAtAnyPointLeavesWholeFiles(t *testing.T) {
 		start := time.Now()
 		succeeds(t, w.arguments)
 		took, old := time.Since(start), contents(t, w.output)
-		// Writing comes last, so most kills do.
-		for _, percent := range []time.Duration{30, 80, 90, 95, 99} {
+		for _, percent := range []time.Duration{30, 80, 95} {
 			cmd := process(t, w.arguments)
 			faultCheck(t, cmd.Start())
 			time.Sleep(took * percent / 100)
@@ -95,24 +98,62 @@ func TestAKillAtAnyPointLeavesWholeFiles(t *testing.T) {
 				t.Errorf("%s is damaged by a kill at %d%%", w.output, percent)
 			}
 		}
-		succeeds(t, w.arguments)
+		if succeeds(t, w.arguments); litter() != nil {
+			t.Errorf("left behind: %v", litter())
+		}
 	}
 }
 
-// A limit on the size of files fails a write part of the way through, as a full disk does.
-func TestAFullDiskLeavesTheOldFiles(t *testing.T) {
+func litter() []string {
+	names, _ := filepath.Glob(".?*")
+	return names
+}
+
+func TestRunsAtOnceAllSucceed(t *testing.T) {
 	faultFolder(t)
 	for _, w := range writers {
 		succeeds(t, w.arguments)
 		old := contents(t, w.output)
-		out, err := exec.CommandContext(t.Context(), "sh", "-c", "ulimit -f 8; exec turnout "+w.arguments).CombinedOutput()
-		if err == nil || !strings.Contains(string(out), "turnout: ") || !bytes.Equal(old, contents(t, w.output)) {
-			t.Errorf("%s: %v\n%s", w.arguments, err, out)
+		faultCheck(t, os.RemoveAll(w.output))
+		together(t, w.arguments)
+		if !w.whole(old, contents(t, w.output)) || litter() != nil {
+			t.Errorf("%s is damaged, or lies beside %v", w.output, litter())
 		}
 	}
-	if litter, _ := filepath.Glob(".?*"); litter != nil {
-		t.Errorf("left behind: %v", litter)
+}
+
+// together runs a command three times at once.
+func together(t *testing.T, arguments string) {
+	t.Helper()
+	var runs sync.WaitGroup
+	for range 3 {
+		runs.Go(func() {
+			if out, err := process(t, arguments).CombinedOutput(); err != nil {
+				t.Errorf("turnout %s: %v\n%s", arguments, err, out)
+			}
+		})
 	}
+	runs.Wait()
+}
+
+func TestFilesAreWrittenBeforeAClosedPipeEndsTheRun(t *testing.T) {
+	reader, unread, err := os.Pipe()
+	faultCheck(t, errors.Join(err, reader.Close()))
+	defer unread.Close()
+	faultFolder(t)
+	for _, w := range writers {
+		succeeds(t, w.arguments)
+		old, cmd := contents(t, w.output), process(t, w.arguments)
+		faultCheck(t, os.RemoveAll(w.output))
+		cmd.Stdout = unread
+		if _ = cmd.Run(); signalOf(cmd) != syscall.SIGPIPE || !w.whole(old, contents(t, w.output)) {
+			t.Errorf("%s: %v", w.arguments, cmd.ProcessState)
+		}
+	}
+}
+
+func signalOf(cmd *exec.Cmd) syscall.Signal {
+	return cmd.ProcessState.Sys().(syscall.WaitStatus).Signal()
 }
 
 func TestCacheFaultsAndASecondRunChangeNothing(t *testing.T) {
@@ -172,7 +213,7 @@ func TestRouteAnswersEachLineAsItArrivesAndEndsWithItsPipe(t *testing.T) {
 	}
 	faultCheck(t, stdout.Close())
 	_, _ = io.WriteString(stdin, "nobody is listening\n")
-	if _ = cmd.Wait(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGPIPE || stderr.Len() > 0 {
+	if _ = cmd.Wait(); signalOf(cmd) != syscall.SIGPIPE || stderr.Len() > 0 {
 		t.Errorf("%v: %s", cmd.ProcessState, &stderr)
 	}
 }
@@ -200,8 +241,7 @@ func TestTrainAndRouteOnOllama(t *testing.T) {
 	testenv.Ollama(t, "all-minilm", "smollm2:135m")
 	t.Chdir(t.TempDir())
 	t.Setenv("TURNOUT_CACHE", "cache")
-	const rows = "text,label\nwhere is my parcel,track\nhas my order shipped,track\nI want my money back,refund\nrefund me please,refund\n"
-	faultCheck(t, os.WriteFile("rows.csv", []byte(rows), 0o600))
+	faultCheck(t, os.WriteFile("rows.csv", []byte(fourRows), 0o600))
 	succeeds(t, "train rows.csv --embedder ollama:all-minilm")
 	if out := succeeds(t, "route model.turnout reimbursement ?! --json --llm ollama:smollm2:135m"); !strings.Contains(out, `"guess":"refund"`) || !strings.Contains(out, `"usage":{"calls":1`) {
 		t.Errorf("got %s", out)

@@ -21,6 +21,8 @@ const (
 	version = 1
 	// lineStart begins every line.
 	lineStart = `{"version":1,"key":"`
+	// spareBytes is the room kept for the replies that are on their way when the disk fills.
+	spareBytes = 1 << 20
 )
 
 // ErrCannotRecord is returned in place of a call whose reply could not be kept.
@@ -138,6 +140,20 @@ func (r *Recording) find(key string) (llm.Reply, bool) {
 	return reply, found
 }
 
+// ready says whether a new call's reply can be kept. A lack of room ends no
+// earlier call, since its own room is already taken.
+func (r *Recording) ready() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.writable.Err() != nil {
+		return context.Cause(r.writable)
+	}
+	if err := reserve(r.file, spareBytes); err != nil {
+		return cannotRecord(err)
+	}
+	return nil
+}
+
 func (r *Recording) add(e entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -169,8 +185,10 @@ func (r *Recording) write(e entry) error {
 	return r.file.Sync()
 }
 
-func (r *Recording) fail(err error) {
-	r.stop(fmt.Errorf("%w (%w): make room or allow writing, and run again to resume", ErrCannotRecord, err))
+func (r *Recording) fail(err error) { r.stop(cannotRecord(err)) }
+
+func cannotRecord(cause error) error {
+	return fmt.Errorf("%w (%w): make room or allow writing, and run again to resume", ErrCannotRecord, cause)
 }
 
 // Close closes the file. Its error tells if any reply went unrecorded.

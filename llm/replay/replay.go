@@ -61,10 +61,10 @@ func (c *Chat) Chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
 		return reply, nil
 	}
 
-	writable := c.recording.writable
-	if writable.Err() != nil {
-		return llm.Reply{}, context.Cause(writable)
+	if err := c.recording.ready(); err != nil {
+		return llm.Reply{}, err
 	}
+	writable := c.recording.writable
 	// A failed write also stops the calls that are waiting their turn further in.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
