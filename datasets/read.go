@@ -84,7 +84,9 @@ func Read(opts Options, paths ...string) (*Set, error) {
 			set.Examples = append(set.Examples, examples...)
 		}
 		set.Sources = append(set.Sources, source)
-		if len(set.Examples) > limits.Rows {
+		if len(set.Examples) > limits.Rows && len(set.Sources) > 1 {
+			return nil, fmt.Errorf("%s: with the files before it, %w", displayName(path), errTooManyRows)
+		} else if len(set.Examples) > limits.Rows {
 			return nil, inFile(displayName(path), errTooManyRows)
 		}
 	}

@@ -155,6 +155,7 @@ func TestReadRefuses(t *testing.T) {
 		{"deep.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested deeper"},
 		{"deeper.json", strings.Repeat("[", 100_000), "nested deeper"},
 		{"deep.yaml", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested deeper"},
+		{"deeper.yaml", strings.Repeat("[", 100_000), "nested deeper"},
 		{"bomb.yaml", bomb, "alias"},
 		{"many.csv", "text,label\n" + many.String(), "limit of 5,000"},
 		{"number-sign.yaml", "x:\n- order #12 is late\ny:\n- b\n", `:2: YAML reads "#12 is late" as a comment`},

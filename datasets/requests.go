@@ -136,7 +136,7 @@ func (rr *RequestReader) start(t *table, sample []row, yield func(Request) bool)
 		}
 		request := newRequest(l.textOf(r), r.line, r.tooLong)
 		request.ID = idOf(r, l.id)
-		if l.label != nil {
+		if l.label != nil && !r.tooLong { // in a row that is cut short, the cell may be part of the text
 			request.Intents, request.Labelled = labels.parse(l.labelOf(r))
 		}
 		for _, intent := range request.Intents {

@@ -48,6 +48,7 @@ func TestRequests(t *testing.T) {
 		{"empty.csv", "", ""},
 		{"long.txt", long + "\nb\n", "(too long) / b"},
 		{"long.csv", "id,text\n1,\"" + long + "\"\n2,b\n", `(too long) #"1" / b #"2"`},
+		{"long-unquoted.csv", "text,label\n" + long + ",x\nb,y\n", "(too long) / b=y"},
 		{"long-lines.csv", "id,text\n1,\"Dear sir\n" + strings.Repeat("a line\nor, two\n", rowBytes/8) + "\"\n2,b\n", `(too long) #"1" / b #"2"`},
 		{"long.jsonl", `{"id": 1, "text": "` + long + "\"}\n{\"id\": 2, \"text\": \"b\"}\n", "(too long) #1 / b #2"},
 	} {

@@ -18,7 +18,7 @@ var yamlSize = sizeLimit{32 << 20, errors.New("the file is larger than the limit
 // parseYAML reads one YAML document, or several as a list.
 func parseYAML(text string) (node, error) {
 	all := node{kind: list, line: 1}
-	budget := min(2*len(text)+1<<20, maxNodes)
+	converter := yamlConverter{budget: len(text)/8 + 1<<20}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -27,7 +27,7 @@ func parseYAML(text string) (node, error) {
 			return node{}, yamlError(err, text)
 		}
 		for _, content := range document.Content {
-			n, err := fromYAML(content, 1, &budget)
+			n, err := converter.convert(content, 1)
 			if err != nil {
 				return node{}, err
 			}
@@ -46,6 +46,8 @@ func parseYAML(text string) (node, error) {
 func yamlError(err error, text string) error {
 	hint := "check the indentation, and put a text that holds a colon, # or brackets in single quotes"
 	switch {
+	case strings.Contains(err.Error(), "max depth"):
+		hint = fmt.Sprintf("it is nested deeper than the limit of %d levels", limits.Nesting)
 	case strings.Contains(text, "\n\t"):
 		hint = "indent with spaces, not tabs"
 	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
@@ -59,14 +61,24 @@ func yamlError(err error, text string) error {
 // numberSign starts a comment that is far more likely the rest of a text such as "order #12 is late".
 var numberSign = regexp.MustCompile(`^#[A-Z-]*\d`)
 
-func fromYAML(y *yaml.Node, depth int, budget *int) (node, error) {
-	if *budget -= 1 + len(y.Value)/8; *budget < 0 {
-		return node{}, errorAt(y.Line, "the YAML aliases expand to far more than the file holds")
+// A yamlConverter turns the library's nodes into ours, and bounds what aliases add.
+type yamlConverter struct {
+	budget  int // in values, or 8 bytes of text
+	aliases int // how many are being expanded
+}
+
+func (c *yamlConverter) convert(y *yaml.Node, depth int) (node, error) {
+	if c.aliases > 0 {
+		if c.budget -= 1 + len(y.Value)/8; c.budget < 0 {
+			return node{}, errorAt(y.Line, "the YAML aliases expand to far more than the file holds")
+		}
 	}
 	n := node{line: y.Line}
 	switch {
 	case y.Kind == yaml.AliasNode:
-		return fromYAML(y.Alias, depth, budget)
+		c.aliases++
+		defer func() { c.aliases-- }()
+		return c.convert(y.Alias, depth)
 	case y.Kind == yaml.ScalarNode && y.Style == 0 && numberSign.MatchString(y.LineComment):
 		return n, errorAt(y.Line, "YAML reads %s as a comment; put the text in quotes, or a space after the #", quoted(y.LineComment))
 	case y.Kind == yaml.ScalarNode:
@@ -88,7 +100,7 @@ func fromYAML(y *yaml.Node, depth int, budget *int) (node, error) {
 	}
 	var merged []node
 	for i := step - 1; i < len(y.Content); i += step {
-		item, err := fromYAML(y.Content[i], depth+1, budget)
+		item, err := c.convert(y.Content[i], depth+1)
 		if err != nil {
 			return n, err
 		}
