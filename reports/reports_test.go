@@ -212,6 +212,9 @@ func TestVerdictClaimsNoMoreThanTheFigures(t *testing.T) {
 		{func(m *benchmark.Measurement) {
 			m.Quality.Answered, m.Quality.Precision = 3, &benchmark.Figure{Value: 2.0 / 3, Low: 0.21, High: 0.94}
 		}, "66.7% is below the goal of 90.0%, but on 3 answers that may be chance", "--traffic"},
+		{func(m *benchmark.Measurement) {
+			m.Quality.Answered, m.Quality.Precision = 1, &benchmark.Figure{Value: 1, Low: 0.207, High: 1}
+		}, "On 1 answer the goal of 90.0% precision is not proven: it could be as low as 20.7%", "below the goal"},
 		{func(m *benchmark.Measurement) { m.Remote = true }, "cheaper before the embedding service's own cost", "a month. The model alone"},
 	} {
 		_, r := version1(t)

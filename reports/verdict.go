@@ -53,6 +53,9 @@ func (r report) grounds() (lines []string) {
 	} else if p := m.Quality.Precision; p != nil && p.Value < r.Setup.Goal {
 		lines = append(lines, fmt.Sprintf("A precision of %s is below the goal of %s, but on %s that may be chance: test on more rows.",
 			share(p), display.Percent(r.Setup.Goal), display.Count(m.Quality.Answered, "answer")))
+	} else if p != nil && p.Low < r.Setup.Goal {
+		lines = append(lines, fmt.Sprintf("On %s the goal of %s precision is not proven: it could be as low as %s.",
+			display.Count(m.Quality.Answered, "answer"), display.Percent(r.Setup.Goal), display.Percent(p.Low)))
 	}
 	lines = append(lines, r.ladderLine(), r.savingLine())
 	for _, c := range r.Comparisons {
