@@ -56,6 +56,8 @@ func TestBodies(t *testing.T) {
 	}
 	s.call(one, strings.NewReader(`{"text":"hi"}`), "Content-Type", "text/plain").expect(t, 415, "application/json")
 	s.call(one, strings.NewReader(`{"text":"hi"}`), "Content-Type", "Application/JSON; charset=utf-8").expect(t, 200)
+	s.call("/healthz", nil, "X-Padding", strings.Repeat("a", 15<<10)).expect(t, 200)
+	s.call("/healthz", nil, "X-Padding", strings.Repeat("a", 32<<10)).expect(t, 431)
 	eventually(t, "the gates emptied", func() bool { return s.bodyBytes.held.Load()+s.queue.held.Load()+s.batchTexts.held.Load() == 0 })
 }
 

@@ -1,6 +1,7 @@
 package teamfile
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -31,6 +32,30 @@ func TestFaultsNameTheLine(t *testing.T) {
 	for text, want := range faults {
 		if _, err := parse("t.yaml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	workers := func(n int) string {
+		text := small
+		for i := 1; i < n; i++ {
+			text += fmt.Sprintf("  w%d: {description: d, instructions: i}\n", i)
+		}
+		return text
+	}
+	bytes := func(n int) string { return small + strings.Repeat("#", n-len(small)) }
+	example := func(n int) string { return small + "    examples: [" + strings.Repeat("a", n) + "]" }
+	for want, c := range map[string][2]string{
+		"100 workers": {workers(100), workers(101)},
+		"1 MiB":       {bytes(1 << 20), bytes(1<<20 + 1)},
+		"64 KiB":      {example(64 << 10), example(64<<10 + 1)},
+	} {
+		if _, err := parse("t.yaml", []byte(c[0])); err != nil {
+			t.Errorf("at the limit of %s: %v", want, err)
+		}
+		if _, err := parse("t.yaml", []byte(c[1])); err == nil || !strings.Contains(err.Error(), "limit of "+want) {
+			t.Errorf("past the limit of %s: %v", want, err)
 		}
 	}
 }

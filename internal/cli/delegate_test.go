@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/turnout-router/turnout/delegate"
+	"github.com/turnout-router/turnout/delegate/teamfile"
 	"github.com/turnout-router/turnout/internal/service/servicetest"
 	"github.com/turnout-router/turnout/internal/testenv"
 )
@@ -135,6 +136,18 @@ func TestDelegateRoutesOnlyTheSureFirstHop(t *testing.T) {
 		r, _, stderr := delegateRun(t, "--llm=openai:m", "--base-url", server.URL+"/v1", "--embedder", encoder, "--max-steps=1", "../../examples/teams/writer.yaml", request)
 		if len(r.Trace) != 2 || r.Trace[1].Agent != want || (r.Status == delegate.Done) != (want == "namer") {
 			t.Errorf("%s: %+v\n%s", request, r, stderr)
+		}
+	}
+}
+
+func TestDelegateTrainsOnBoundedExamples(t *testing.T) {
+	for many, want := range map[int]int{2995: 3000, 2996: 1005} {
+		agent := func(name string, n int) teamfile.Agent {
+			return teamfile.Agent{Name: name, Examples: make([]string, n)}
+		}
+		examples, all := firstHopData(&teamfile.File{Manager: agent("manager", 2), Workers: []teamfile.Agent{agent("a", many), agent("b", 3)}})
+		if len(examples) != want || all != many+5 || examples[1].Intents != nil || examples[want-3].Intents[0] != "b" {
+			t.Errorf("%d of %d examples, want %d", len(examples), all, want)
 		}
 	}
 }
