@@ -92,7 +92,10 @@ func (a *app) serve(ctx context.Context, path string, f *serveFlags) error {
 			return err
 		}
 	}
-	return s.Serve(ctx, listener)
+	if err = s.Serve(ctx, listener); err != nil && ctx.Err() != nil {
+		a.say("Warning: %v", err) // After a signal, the command's error reads only "interrupted".
+	}
+	return err
 }
 
 func listenForServe(address, token string) (*net.TCPListener, error) {
