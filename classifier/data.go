@@ -22,6 +22,8 @@ type Data struct {
 	MultiLabel bool
 	// Features is the size of the vocabulary that made the n-grams.
 	Features int
+	// Tuned says that the vectors come from an encoder that was trained on these intents.
+	Tuned bool
 }
 
 // Subset returns the given rows, which share their inputs with d.

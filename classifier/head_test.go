@@ -20,6 +20,7 @@ type reference struct {
 	Vectors, Ngrams, Several              [][]float32
 	Labels                                []int
 	Logistic, OneVsRest, Centroid, Kernel [][]float32
+	TunedKernel                           [][]float32
 	Scores, Weights                       []float64
 	Positive                              []bool
 	AUROC                                 float64
@@ -74,6 +75,8 @@ func TestHeadsMatchScikitLearn(t *testing.T) {
 			logits[i] = float32(sigmoid(float64(z)))
 		}
 	}
+	tuned := train
+	tuned.Tuned = true
 	exact := Logistic{C: 10, Tolerance: 1e-8}
 	for _, c := range []struct {
 		name      string
@@ -88,6 +91,7 @@ func TestHeadsMatchScikitLearn(t *testing.T) {
 		{"centroid", FitCentroid(train), func([]float32) {}, ref.Centroid, 1e-4},
 		// Cosines of 8-bit vectors are coarser in 16 dimensions than in an encoder's hundreds.
 		{"kernel", must(FitKernel(t.Context(), train)).Head, func([]float32) {}, ref.Kernel, 0.03},
+		{"kernel on tuned vectors", must(FitKernel(t.Context(), tuned)).Head, func([]float32) {}, ref.TunedKernel, 0.03},
 	} {
 		together := c.head.Score(test)
 		stored := must(LoadHead(c.head.Tensors(), 16, 12, 4))

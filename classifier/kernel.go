@@ -10,9 +10,11 @@ import (
 	"github.com/turnout-router/turnout/internal/parallel"
 )
 
-// The kernel is exp(kernelGamma·(cosine − 1)) + ngramWeight·(n-gram cosine).
+// The kernel is exp(gamma·(cosine − 1)) + ngramWeight·(n-gram cosine).
 const (
-	kernelGamma = 2
+	// Tuning draws strangers towards the intents too, but less close than their own texts, so it needs a narrower kernel.
+	frozenGamma, tunedGamma = 2, 4
+
 	ngramWeight = 0.4
 	ridge       = 0.1
 	// maxLandmarks bounds the memory of a fit, which is quadratic, and the cost of a decision.
@@ -36,7 +38,10 @@ type KernelFit struct {
 // and 0 for the others. Every row becomes a landmark.
 func FitKernel(ctx context.Context, d Data) (*KernelFit, error) {
 	rows := len(d.Inputs)
-	h := &Head{Bias: make([]float32, d.Intents), Gamma: kernelGamma}
+	h := &Head{Bias: make([]float32, d.Intents), Gamma: frozenGamma}
+	if d.Tuned {
+		h.Gamma = tunedGamma
+	}
 	h.setLandmarks(d, rows)
 	f := &KernelFit{Head: h, data: d.Subset(h.Rows), landmark: make([]int, rows)}
 	targets := dense.New(rows, d.Intents)
@@ -46,7 +51,7 @@ func FitKernel(ctx context.Context, d Data) (*KernelFit, error) {
 			targets.Row(i)[intent] = 1
 		}
 	}
-	f.inverse = gram(f.data)
+	f.inverse = gram(f.data, h.Gamma)
 	if err := f.inverse.InvertFactor(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +70,7 @@ func FitKernel(ctx context.Context, d Data) (*KernelFit, error) {
 }
 
 // gram returns the kernel between all rows, with the ridge on its diagonal.
-func gram(d Data) *dense.Lower {
+func gram(d Data, gamma float32) *dense.Lower {
 	// The commonest n-grams meet in most pairs of rows, so a dense product is
 	// quicker for them. The others go through lists of the rows that have them.
 	const commonest = 512
@@ -89,7 +94,7 @@ func gram(d Data) *dense.Lower {
 		dense.MulSerial(panel, 1, x.Slice(first, end, 0, x.Cols), false, x.Slice(0, panel.Cols, 0, x.Cols), true, 0)
 		for i := range panel.Rows {
 			row, ngrams := panel.Row(i), d.Inputs[first+i].Ngrams
-			kernels.Exp(row, kernelGamma, -kernelGamma)
+			kernels.Exp(row, gamma, -gamma)
 			row[first+i] += ridge
 			for j, feature := range ngrams.Index {
 				weight := ngramWeight * ngrams.Value[j]

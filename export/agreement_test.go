@@ -13,6 +13,7 @@ import (
 	"github.com/turnout-router/turnout/embedding"
 	"github.com/turnout-router/turnout/embedding/cache"
 	"github.com/turnout-router/turnout/embedding/encoder"
+	"github.com/turnout-router/turnout/embedding/encoder/tune"
 	"github.com/turnout-router/turnout/embedding/ngram"
 	"github.com/turnout-router/turnout/internal/limits"
 	"github.com/turnout-router/turnout/internal/testenv"
@@ -176,6 +177,28 @@ func TestEncoders(t *testing.T) {
 			}))
 			checkNoisy(t, tr.run(t, python(t)))
 			checkNoisy(t, tr.run(t, node(t)))
+		})
+	}
+}
+
+func TestTunedEncoders(t *testing.T) {
+	for _, name := range []string{english, multilingual} {
+		t.Run(name, func(t *testing.T) {
+			if name != english && !exhaustive {
+				t.Skip("takes over a gigabyte: set TURNOUT_TEST_EXHAUSTIVE=1")
+			}
+			base, examples := must(tune.Open(testenv.Model(t, name), name)), spaced(sample.Examples(), 64)
+			names, classes := datasets.IntentNames(examples), make([][]int, len(examples))
+			for i, e := range examples {
+				classes[i] = []int{slices.Index(names, datasets.Label(e.Intents))}
+			}
+			tuned := must(base.Fit(t.Context(), datasets.Texts(examples), classes, tune.Settings{Epochs: 2}))
+			if tuned.Identity().Digest == base.Frozen().Identity().Digest {
+				t.Fatal("tuning changed nothing")
+			}
+			s := sampleSettings(tuned)
+			s.Head = training.Kernel
+			checkNoisy(t, newTrial(t, train(t, examples, s), awkwardTexts(20)).run(t, python(t)))
 		})
 	}
 }

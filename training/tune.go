@@ -100,10 +100,13 @@ func (t *trainer) tuningRuns(folds []fold) func(context.Context, fold) (*encoder
 		if err != nil {
 			return nil, view{}, err
 		}
+		prepare := t.centred
 		if middle {
-			return e, t.folded(vectors), nil
+			prepare = t.folded
 		}
-		return e, t.centred(vectors), nil
+		v := prepare(vectors)
+		v.Tuned = true
+		return e, v, nil
 	}
 }
 

@@ -168,10 +168,9 @@ func evaluate(t *testing.T, name string, flags ...string) (scores, training.Summ
 	return s, summary
 }
 
-// atLeast compares at the one decimal in which floors are stated.
 func atLeast(t *testing.T, what string, got, floor float64) {
 	t.Helper()
-	if floor > 0 && !(math.Round(got*10)/10 >= floor) {
+	if floor > 0 && !(got >= floor) {
 		t.Errorf("%s is %.2f, below %v", what, got, floor)
 	}
 }

@@ -18,10 +18,15 @@ x = normalize(random.normal(size=(4, 16))[labels] + 1.5 * random.normal(size=(72
 ngrams = normalize(random.random((72, 12)) * (random.random((72, 12)) < 0.3)).round(4)
 several = np.eye(4)[labels] + np.eye(4)[(labels + 1) % 4] * (x[:, :1] > 0.1)
 train, test = slice(0, 60), slice(60, 72)
-kernel = np.exp(2 * (x @ x.T - 1)) + 0.4 * ngrams @ ngrams.T
-ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(kernel[train, train], np.eye(4)[labels[train]])
 logistic = LogisticRegression(C=10, tol=1e-10, max_iter=10_000)
 scores, positive, weights = random.integers(0, 9, 40) / 8, random.random(40) < 0.6, random.random(40).round(2)
+
+
+def kernel_ridge(gamma: float) -> np.ndarray:
+    kernel = np.exp(gamma * (x @ x.T - 1)) + 0.4 * ngrams @ ngrams.T
+    ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(kernel[train, train], np.eye(4)[labels[train]])
+    return np.asarray(ridge.predict(kernel[test, train]))
+
 
 reference = {
     "Vectors": x,
@@ -31,7 +36,8 @@ reference = {
     "Logistic": logistic.fit(x[train], labels[train]).predict_proba(x[test]),
     "OneVsRest": OneVsRestClassifier(logistic).fit(x[train], several[train]).predict_proba(x[test]),
     "Centroid": x[test] @ normalize(NearestCentroid().fit(x[train], labels[train]).centroids_).T,
-    "Kernel": ridge.predict(kernel[test, train]),
+    "Kernel": kernel_ridge(2),
+    "TunedKernel": kernel_ridge(4),
     "Scores": scores,
     "Positive": positive,
     "Weights": weights,
