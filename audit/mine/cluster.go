@@ -2,18 +2,19 @@ package mine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/internal/kernels"
-	"github.com/turnout-router/turnout/internal/kernels/dense"
 )
 
 const (
-	minClusterTexts, minUnanswered = 5, 2
-	maxClusters                    = 20
+	minClusterTexts, maxClusters = 5, 50
 	// Groups join while their mean cosine is at least linkShare of that within a typical intent.
 	linkShare = 0.8
+	// A group is two intents where the mean cosine between its halves is below splitShare of that within each.
+	splitShare = 0.75
 	// Past maxResemblance a group is as near to a known intent as to itself, and so a part of it.
 	maxResemblance = 0.9
 	// usualCohesion stands in where the model has no training vectors to measure.
@@ -68,33 +69,35 @@ func typicalCohesion(known []group) float32 {
 	return max(all[len(all)/2], leastCohesion)
 }
 
-// findClusters returns the groups of requests that hold together about as well as
-// an intent does, and resemble none. Large, doubtful and distant groups come first.
+// findClusters returns the groups of requests that hold together about as well as an
+// intent does, resemble none, and are not all answered. Large, doubtful and distant groups come first.
 func findClusters(pool []*candidate, known []group) [][]*candidate {
-	if len(pool) < minClusterTexts {
+	if pool = novel(pool, known); len(pool) < minClusterTexts {
 		return nil
 	}
 	type ranked struct {
 		members []*candidate
-		worth   float32
+		worth   float64
+	}
+	var groups [][]*candidate
+	for _, t := range agglomerate(cosines(pool), linkShare*typicalCohesion(known)) {
+		groups = appendSplit(groups, pool, t)
 	}
 	var found []ranked
-	typical := typicalCohesion(known)
-	for _, rows := range agglomerate(cosines(pool), linkShare*typical) {
-		members := classifier.Pick(pool, rows)
-		if len(members) < minClusterTexts || countUnanswered(members) < minUnanswered {
+	for _, members := range groups {
+		if len(members) < minClusterTexts || countUnanswered(members) == 0 {
 			continue
 		}
 		g := groupOf(members)
-		var resemblance, doubt float32
+		resemblance, doubt := 0.0, 0.0
 		for _, intent := range known {
-			resemblance = max(resemblance, g.linkage(intent)/g.cohesion())
+			resemblance = max(resemblance, float64(g.linkage(intent)/g.cohesion()))
 		}
 		for _, c := range members {
-			doubt += float32(1-c.Confidence) / float32(g.size)
+			doubt += (1 - c.Confidence) / float64(g.size)
 		}
 		if resemblance < maxResemblance {
-			found = append(found, ranked{members, float32(g.size) * doubt * doubt * (1.1 - resemblance)})
+			found = append(found, ranked{members, float64(g.size) * math.Pow(doubt, 0.7) * math.Exp(-1.5*resemblance)})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b ranked) int { return cmp.Compare(b.worth, a.worth) })
@@ -105,55 +108,36 @@ func findClusters(pool []*candidate, known []group) [][]*candidate {
 	return clusters
 }
 
-// agglomerate joins groups for as long as the mean similarity between two is at
-// least the given one: average linkage, by nearest-neighbour chains. It overwrites the matrix.
-func agglomerate(similarity dense.Matrix, least float32) (groups [][]int) {
-	const closed = -2 // below any cosine
-	members := make([][]int, similarity.Rows)
-	for i := range members {
-		members[i], similarity.Row(i)[i] = []int{i}, closed
+// novel returns the requests that may belong to a new intent. One with a known twin gets that twin's
+// sure answers, and shows only in that its requests are nearer to each other than to any training row.
+func novel(pool []*candidate, known []group) (kept []*candidate) {
+	trainingRows := 0
+	for _, g := range known {
+		trainingRows += g.size
 	}
-	// nearest prefers the chain's previous link among equals, or the chain could go round.
-	nearest := func(a, previous int) (best int, most float32) {
-		best, most = previous, closed
-		if previous >= 0 {
-			most = similarity.Row(a)[previous]
-		}
-		for b, s := range similarity.Row(a) {
-			if s > most && members[b] != nil {
-				best, most = b, s
+	// By chance, a request of a known intent has len(pool)/trainingRows such neighbours.
+	crowd, similarity := 3+5*float64(len(pool))/float64(max(trainingRows, 1)), cosines(pool)
+	for i, c := range pool {
+		nearer := -1 // The request itself is no neighbour.
+		for _, cosine := range similarity.Row(i) {
+			if cosine > c.familiarity {
+				nearer++
 			}
 		}
-		return best, most
-	}
-	for start := range members {
-		var chain []int
-		for members[start] != nil {
-			if len(chain) == 0 {
-				chain = append(chain, start)
-			}
-			a, previous := chain[len(chain)-1], -1
-			if len(chain) > 1 {
-				previous = chain[len(chain)-2]
-			}
-			switch b, most := nearest(a, previous); {
-			case b < 0 || most < least: // Joining others only averages similarities, so none will ever reach it.
-				slices.Sort(members[a])
-				groups, members[a], chain = append(groups, members[a]), nil, chain[:len(chain)-1]
-			case b != previous:
-				chain = append(chain, b)
-			default:
-				share := float32(len(members[a])) / float32(len(members[a])+len(members[b]))
-				members[b], members[a], chain = append(members[b], members[a]...), nil, chain[:len(chain)-2]
-				from, into := similarity.Row(a), similarity.Row(b)
-				for other := range into {
-					if other != b && members[other] != nil {
-						into[other] += share * (from[other] - into[other])
-						similarity.Row(other)[b] = into[other]
-					}
-				}
-			}
+		if c.doubtful() || float64(nearer) >= crowd {
+			kept = append(kept, c)
 		}
 	}
-	return groups
+	return kept
+}
+
+// appendSplit appends the tree's requests as one group, or as several where it has distinct halves.
+func appendSplit(groups [][]*candidate, pool []*candidate, t *tree) [][]*candidate {
+	if fork := t.fork(max(minClusterTexts, t.size/4)); fork != nil {
+		a, b := groupOf(classifier.Pick(pool, fork.larger.rows())), groupOf(classifier.Pick(pool, fork.smaller.rows()))
+		if a.linkage(b) < splitShare*min(a.cohesion(), b.cohesion()) {
+			return appendSplit(appendSplit(groups, pool, fork.larger), pool, fork.smaller)
+		}
+	}
+	return append(groups, classifier.Pick(pool, t.rows()))
 }

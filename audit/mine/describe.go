@@ -11,14 +11,14 @@ import (
 	"github.com/turnout-router/turnout/rules"
 )
 
-// A Cluster is requests, unanswered or barely answered, that look like one new intent.
+// A Cluster is requests, at least one of them unanswered, that look like one new intent.
 type Cluster struct {
 	// ID counts from 1.
 	ID int `json:"id"`
 	// Size counts the distinct texts, and Requests the rows that have them.
 	Size     int `json:"size"`
 	Requests int `json:"requests"`
-	// Unanswered counts the texts that got no answer. The others got a doubtful one.
+	// Unanswered counts the texts that got no answer. The others got a neighbouring intent.
 	Unanswered int `json:"unanswered"`
 	// Words are common in the cluster and rare in the rest of the log.
 	Words []string `json:"words"`

@@ -77,6 +77,10 @@ type candidate struct {
 	familiarity float32
 }
 
+func (c *candidate) doubtful() bool {
+	return c.Status != router.Routed || c.Confidence < sureConfidence
+}
+
 // Run mines the requests. It reads them once, in bounded memory, and stores none.
 func Run(ctx context.Context, r *router.Router, requests iter.Seq2[datasets.Request, error], s Settings) (*Result, error) {
 	if s.Count < 1 || s.Count > MaxCount {
@@ -101,20 +105,24 @@ func Run(ctx context.Context, r *router.Router, requests iter.Seq2[datasets.Requ
 	routed := slices.Concat(doubtful, sure)
 	result.Texts, result.Unanswered = len(routed), countUnanswered(doubtful)
 	result.Sampled = result.Sampled || len(routed) < len(sample)
+	if len(routed) == 0 {
+		return result, nil
+	}
 	pool := routed[:min(len(routed), maxPool)]
 	if err := sp.place(ctx, pool, s); err != nil {
 		return nil, err
 	}
 	s.Progress("Comparing", 0, 1)
-	clusters := findClusters(doubtful, sp.knownIntents())
+	clusters := findClusters(pool, sp.knownIntents())
 	result.Clusters = describeClusters(clusters, routed)
-	// The clusters' most typical requests lead the list, but leave most of it to the others.
+	// The first clusters' most typical requests lead the list, but leave most of it to the others.
+	const leadingClusters = 20
 	var first []*candidate
-	for _, members := range clusters[:min(len(clusters), (s.Count+2)/3)] {
+	for _, members := range clusters[:min(len(clusters), leadingClusters, (s.Count+2)/3)] {
 		first = append(first, members[0])
 	}
 	for _, c := range pick(pool, first, s.Count) {
-		if c.Label = c.Guess; c.Guess == "" || c.Cluster > 0 || c.Status == router.OutOfScope {
+		if c.Label = c.Guess; c.Guess == "" || c.Cluster > 0 && c.Status != router.Routed || c.Status == router.OutOfScope {
 			c.Label = datasets.OutOfScope
 		}
 		result.Picks = append(result.Picks, c.Pick)

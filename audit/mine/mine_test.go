@@ -209,7 +209,10 @@ func TestAgglomerateIsAverageLinkage(t *testing.T) {
 			want[bestA] = slices.Sorted(slices.Values(slices.Concat(want[bestA], want[bestB])))
 			want = slices.Delete(want, bestB, bestB+1)
 		}
-		got := agglomerate(similarity, least)
+		var got [][]int
+		for _, joined := range agglomerate(similarity, least) {
+			got = append(got, joined.rows())
+		}
 		if slices.SortFunc(got, slices.Compare); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}

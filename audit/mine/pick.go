@@ -30,9 +30,7 @@ func cosines(pool []*candidate) dense.Matrix {
 // Answered requests are part of the pool: a router that learns only hard cases
 // calibrates itself on them, and then answers no more than after random ones.
 func pick(pool, first []*candidate, count int) (picked []*candidate) {
-	if count = min(count, len(pool)); count == 0 {
-		return nil
-	}
+	count = min(count, len(pool))
 	nearness := cosines(pool)
 	kernels.Exp(nearness.Data, steepness, -steepness)
 	// covered is each request's nearness to its nearest training row or pick.

@@ -71,11 +71,10 @@ func (sp *space) route(ctx context.Context, sample []*candidate, s Settings) (do
 			if c.Status, c.Guess, c.Confidence = d.Status, d.Guess, d.Confidence; d.Status == router.Routed {
 				c.Guess = datasets.Label(slices.Sorted(slices.Values(d.Intents)))
 			}
-			isDoubtful := d.Status != router.Routed || d.Confidence < sureConfidence
-			if isDoubtful || len(sure) < maxPool {
+			if c.doubtful() || len(sure) < maxPool {
 				c.vector = sp.recorder.vectors[d.Text]
 			}
-			if !isDoubtful {
+			if !c.doubtful() {
 				sure = append(sure, c)
 			} else if doubtful = append(doubtful, c); len(doubtful) == maxDoubtful {
 				return doubtful, sure, nil
@@ -96,9 +95,6 @@ func cleanTexts(candidates []*candidate) []string {
 
 // place gives each candidate its centred vector and its familiarity.
 func (sp *space) place(ctx context.Context, candidates []*candidate, s Settings) error {
-	if len(candidates) == 0 {
-		return nil
-	}
 	missing := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.vector != nil })
 	for done := 0; done < len(missing); done += block {
 		s.Progress("Embedding", done, len(missing))

@@ -82,31 +82,39 @@ func TestMinedRowsCutTheUnansweredShareMoreThanRandomOnes(t *testing.T) {
 }
 
 func TestIntentsLeftOutOfTrainingAppearAsClusters(t *testing.T) {
-	e, all, traffic := fixture.Encoder(t, fixture.English), fixture.Read(t, "clinc150/train.csv"), fixture.Read(t, "clinc150/valid.csv")
-	seeds := uint64(5)
+	e, all := fixture.Encoder(t, fixture.English), fixture.Read(t, "clinc150/train.csv")
+	seeds, logs := uint64(5), []string{"valid.csv", "test.csv"}
 	if !fixture.Full() {
-		seeds, all = 1, fixture.Shuffled(all, 0)[:3500]
+		seeds, all, logs = 1, fixture.Shuffled(all, 0)[:3500], logs[:1]
 	}
 	for seed := range seeds {
 		leftOut := fixture.Shuffled(datasets.IntentNames(all), seed)[:5]
 		r := trainCached(t, slices.DeleteFunc(slices.Clone(all), func(x datasets.Example) bool { return slices.Contains(leftOut, datasets.Label(x.Intents)) }), e, seed)
-		clusters := must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: 100, Embedder: e.Wrap(r.Model().Encoder)})).Clusters
-		// An intent appears when it has most of a cluster's texts.
-		found := map[string]int{}
-		for _, c := range clusters {
-			counts := map[string]int{}
-			for _, line := range c.Lines {
-				counts[datasets.Label(traffic[line-1].Intents)]++
+		for _, log := range logs {
+			traffic := fixture.Read(t, "clinc150/"+log)
+			clusters := must(Run(t.Context(), r, logOf(datasets.Texts(traffic)), Settings{Count: 100, Embedder: e.Wrap(r.Model().Encoder)})).Clusters
+			found := appearing(leftOut, clusters, traffic)
+			t.Logf("seed %d, %s: left out %v; found %d, at ranks %v of %d clusters", seed, log, leftOut, len(found), slices.Sorted(maps.Values(found)), len(clusters))
+			if len(found) < 4 {
+				t.Errorf("seed %d, %s: only %v appear", seed, log, found)
 			}
-			for _, intent := range leftOut {
-				if 2*counts[intent] > c.Size {
-					found[intent] = cmp.Or(found[intent], c.ID)
-				}
-			}
-		}
-		t.Logf("seed %d: left out %v; found %d, at ranks %v of %d clusters", seed, leftOut, len(found), slices.Sorted(maps.Values(found)), len(clusters))
-		if len(found) < 4 {
-			t.Errorf("seed %d: only %v appear", seed, found)
 		}
 	}
+}
+
+// appearing gives each intent the first cluster in which it has most of the texts.
+func appearing(intents []string, clusters []Cluster, traffic []datasets.Example) map[string]int {
+	found := map[string]int{}
+	for _, c := range clusters {
+		counts := map[string]int{}
+		for _, line := range c.Lines {
+			counts[datasets.Label(traffic[line-1].Intents)]++
+		}
+		for _, intent := range intents {
+			if 2*counts[intent] > c.Size {
+				found[intent] = cmp.Or(found[intent], c.ID)
+			}
+		}
+	}
+	return found
 }
