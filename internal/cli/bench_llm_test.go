@@ -102,6 +102,14 @@ func TestBenchComparesLLMs(t *testing.T) {
 	}
 }
 
+func TestNegativeLLMLimitsAreRefused(t *testing.T) {
+	command := benchModel(t) + benchAsk
+	for _, flag := range []string{"--llm-timeout -1s", "--llm-concurrency -1"} {
+		_, errs := benchRun(t.Context(), t, exitUsage, command+flag)
+		benchWants(t, errs, "cannot be negative")
+	}
+}
+
 func TestBenchStopsAtMaxSpend(t *testing.T) {
 	command := benchModel(t) + benchAsk + "--prompts plain,shortlist --max-spend 0.005"
 	calls := benchServer(t, func(int) (int, any) { return benchHealthy, nil })

@@ -56,6 +56,9 @@ func (s *serviceFlags) chat(ctx context.Context, name string) (*guard.Chat, erro
 	if err != nil {
 		return nil, err
 	}
+	if s.options.Timeout < 0 || s.options.Concurrency < 0 {
+		return nil, usageErrorf("--llm-timeout and --llm-concurrency cannot be negative")
+	}
 	if s.options.Price = price; s.flags.Changed("max-spend") && s.options.Budget == nil {
 		if !priced || !(s.maxSpend >= 0) {
 			return nil, usageErrorf("--max-spend takes an amount of at least 0, and needs --price to count it")
