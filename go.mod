@@ -29,6 +29,7 @@ require (
 	gonum.org/v1/gonum v0.17.0
 	gonum.org/v1/plot v0.17.0
 	google.golang.org/protobuf v1.36.12
+	maragu.dev/gomponents v1.4.0
 	modernc.org/sqlite v1.63.0
 	pgregory.net/rapid v1.3.0
 )

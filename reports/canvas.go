@@ -3,14 +3,12 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"html/template"
 	"image/color"
 	"math"
 	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
-
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
@@ -21,7 +19,7 @@ import (
 // A chart is drawn at a phone's width, and its legend is HTML, so that long names wrap.
 type chart struct {
 	Title, Caption string
-	SVG            template.HTML
+	SVG            string
 	Legend         []legendItem
 
 	plot *plot.Plot
@@ -141,6 +139,6 @@ func (c *chart) render() error {
 	_, err := canvas.WriteTo(&out)
 	// vgsvg escapes text. The page needs no XML prologue.
 	_, svg, _ := strings.Cut(out.String(), "<svg")
-	c.SVG = template.HTML("<svg" + svg)
+	c.SVG = "<svg" + svg
 	return cmp.Or(c.err, err)
 }

@@ -47,8 +47,8 @@ func newTable(columns ...string) *table { return &table{Columns: columns} }
 
 func (t *table) add(marked bool, cells ...cell) { t.Rows = append(t.Rows, tableRow{cells, marked}) }
 
-// Numeric reports whether a column holds numbers.
-func (t *table) Numeric(column int) bool {
+// numeric reports whether a column holds numbers.
+func (t *table) numeric(column int) bool {
 	for _, row := range t.Rows {
 		if row.Cells[column].Order != nil {
 			return true

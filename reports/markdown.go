@@ -57,7 +57,7 @@ func (t *table) markdown(out *strings.Builder) {
 	line := func(cells []string) { fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | ")) }
 	cells := make([]string, len(t.Columns))
 	for i := range cells {
-		cells[i] = either(t.Numeric(i), "--:", "---")
+		cells[i] = either(t.numeric(i), "--:", "---")
 	}
 	line(t.Columns)
 	line(cells)

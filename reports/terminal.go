@@ -78,7 +78,7 @@ func (t *table) draw(w io.Writer) error {
 	}
 	widths, alignment := t.fit(lines), make(tw.Alignment, len(t.Columns))
 	for i := range alignment {
-		if alignment[i] = tw.AlignLeft; t.Numeric(i) {
+		if alignment[i] = tw.AlignLeft; t.numeric(i) {
 			alignment[i] = tw.AlignRight
 		}
 		for _, line := range lines {
