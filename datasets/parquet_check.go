@@ -133,7 +133,7 @@ func (c pageChecker) unpack(page []byte, size int) (unpacked []byte, ok bool) {
 func valuesFit(page []byte, encoding format.Encoding, count uint64) bool {
 	switch {
 	case len(page) == 0:
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // older files have the first
 		return runsFit(page[1:], int(page[0]), count)
 	case encoding == format.RLE:
 		return runsFit(page[min(4, len(page)):], 1, count)
