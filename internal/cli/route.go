@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -32,6 +34,11 @@ func routeCommand(a *app) *cobra.Command {
 		ctx, texts := cmd.Context(), args[1:]
 		if *input != "" && len(texts) > 0 {
 			return usageErrorf("give texts or --input, not both")
+		}
+		if len(texts) == 1 && filepath.Ext(texts[0]) != "" {
+			if info, err := os.Stat(texts[0]); err == nil && info.Mode().IsRegular() {
+				a.say("%s is routed as a text; to route the requests in that file, pass it as --input", texts[0])
+			}
 		}
 		// The model is most of the heap and holds no pointers, so collecting often is cheap and keeps the process small.
 		defer debug.SetGCPercent(debug.SetGCPercent(5))
