@@ -27,6 +27,8 @@ type corpus struct {
 	groups []int
 	// validated marks the intents that keep an example when one group is held out.
 	validated []bool
+	// standsIn marks the intents whose hints stand in for a held-out example, where no intent has two.
+	standsIn []bool
 }
 
 // CheckData reports, without any work, data that Train would refuse for its size.
@@ -77,6 +79,7 @@ func newCorpus(examples []datasets.Example, intents []datasets.Intent) (*corpus,
 			c.add(description, intent.Name)
 		}
 	}
+	c.markStandIns()
 	return c, nil
 }
 
@@ -129,9 +132,22 @@ func (c *corpus) markValidated() {
 	}
 }
 
+// oneShot reports that no intent has two distinct examples.
+func (c *corpus) oneShot() bool { return !slices.Contains(c.validated, true) }
+
+// markStandIns gives calibration some rows to go by, without which the router would answer nothing.
+func (c *corpus) markStandIns() {
+	c.standsIn = make([]bool, len(c.names))
+	if c.oneShot() {
+		for _, labels := range c.labels[len(c.examples):] {
+			c.standsIn[labels[0]] = true
+		}
+	}
+}
+
 // scorable reports whether the row is an example that can be held out without losing its intent.
 func (c *corpus) scorable(row int) bool {
-	return row < len(c.examples) && !slices.ContainsFunc(c.labels[row], func(intent int) bool { return !c.validated[intent] })
+	return row < len(c.examples) && !slices.ContainsFunc(c.labels[row], func(intent int) bool { return !c.validated[intent] && !c.standsIn[intent] })
 }
 
 // spoken turns a name such as "cardArrival" or "CARD_ARRIVAL" into words. A name with no letter gives "".

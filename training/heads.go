@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/turnout-router/turnout/classifier"
+	"github.com/turnout-router/turnout/internal/display"
 	"github.com/turnout-router/turnout/router/model"
 )
 
@@ -32,7 +33,7 @@ func (t *trainer) fitHead(ctx context.Context, f *fitted, v view) (err error) {
 	case Kernel:
 		budget := classifier.KernelBudget(len(t.names))
 		if budget < len(t.texts) {
-			t.note("The kernel head was fitted to %d of the rows, the most that it takes; --head logistic uses them all.", budget)
+			t.note("The kernel head was fitted to %s of the rows, the most that it takes; --head logistic uses them all.", display.Number(budget))
 		}
 	case Logistic:
 		folds := t.rowFolds(span(len(t.texts)), 5, choiceScored, t.Seed+1)
@@ -64,6 +65,13 @@ func fitCentroid(_ context.Context, d classifier.Data) (*classifier.Head, error)
 // chooseHead compares the heads on the same folds of a sample. The kernel head
 // also tells strangers best, so another must be clearly more accurate to replace it.
 func (t *trainer) chooseHead(ctx context.Context, d classifier.Data) (string, error) {
+	budget := classifier.KernelBudget(len(t.names))
+	if t.oneShot() { // There is nothing to compare on, and little for logistic regression to learn.
+		if len(t.labels) > budget {
+			return Centroid, nil
+		}
+		return Kernel, nil
+	}
 	sample := classifier.Sample(t.labels, t.choiceSize())
 	folds := t.rowFolds(sample, 5, choiceScored, t.Seed+1)
 	heads, results := []string{Centroid, Logistic}, make([]heldOut, 3)
@@ -74,13 +82,13 @@ func (t *trainer) chooseHead(ctx context.Context, d classifier.Data) (string, er
 	if _, results[1], err = t.chooseStrength(ctx, d, folds); err != nil {
 		return "", err
 	}
-	if budget := classifier.KernelBudget(len(t.names)); len(t.labels) <= budget {
+	if len(t.labels) <= budget {
 		heads = append(heads, Kernel)
 		if _, results[2], err = t.crossValidate(ctx, "Trying the kernel head", d, folds, fitKernelHead); err != nil {
 			return "", err
 		}
 	} else {
-		t.note("The kernel head was not tried: it takes at most %d rows for this many intents.", budget)
+		t.note("The kernel head was not tried: it takes at most %s for this many intents.", display.Count(budget, "row"))
 	}
 	outcomes := make([][]bool, len(heads))
 	for i, head := range heads {

@@ -120,9 +120,11 @@ func (t *trainer) summarise(simulated workload, highest *judged, rungNotes map[s
 			s.Rungs = append(s.Rungs, RungSummary{rung, kept[rung], p.Answered / max(simulated.total(), 1), p.Precision(), rungNotes[rung]})
 		}
 	}
-	t.scoreGuesses(simulated.traces)
 	s.HeldOut = make([]HeldOut, len(t.examples))
-	if highest == nil {
+	if t.oneShot() { // A score against a name alone sets a threshold, but is no measure of the router.
+		return
+	}
+	if t.scoreGuesses(simulated.traces); highest == nil {
 		return
 	}
 	for row, scores := range highest.known {

@@ -69,7 +69,7 @@ func (t *trainer) solveThreshold(ctx context.Context, m *model.Model, simulated 
 		thresholds := classifier.Thresholds(t.Precision)
 		point = classifier.Point{Threshold: thresholds[slices.IndexFunc(thresholds, func(x float64) bool { return x <= max(t.Precision, 0.5) })]}
 	}
-	t.settle(model.Assumed, point, simulated, reached)
+	t.settle(model.Assumed, point, simulated, reached && !t.oneShot())
 	if len(t.Traffic) == 0 {
 		return nil
 	}

@@ -94,7 +94,7 @@ func (t *trainer) train(ctx context.Context) error {
 	switch {
 	case static != nil && embedded != nil:
 		if t.setFloor(static, embedded); !static.Answers() {
-			notes[router.StaticRung] = "too few rows show that it keeps the accuracy and the out-of-scope detection"
+			notes[router.StaticRung] = "held-out rows do not show that it keeps the accuracy and the out-of-scope detection"
 		}
 	case t.multiLabel:
 		notes[router.StaticRung] = "it cannot give several intents"

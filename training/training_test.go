@@ -204,6 +204,34 @@ func TestOneExampleAnIntent(t *testing.T) {
 	}
 }
 
+func TestOneExampleAnIntentAnswersNewWordings(t *testing.T) {
+	var examples, others []datasets.Example
+	for _, e := range sample.Examples() {
+		if len(e.Intents) == 0 {
+			continue
+		}
+		if slices.Contains(datasets.IntentNames(examples), e.Intents[0]) {
+			others = append(others, e)
+		} else {
+			examples = append(examples, e)
+		}
+	}
+	e := must(encoder.Open(testenv.Model(t, english), english))
+	r, summary := mustTrain(t, examples, func(s *Settings) { s.Embedder, s.Head = e, Auto })
+	var answered, right int
+	for i, d := range must(r.RouteAll(t.Context(), datasets.Texts(others))) {
+		if d.Status == router.Routed {
+			if answered++; d.Intent == others[i].Intents[0] {
+				right++
+			}
+		}
+	}
+	t.Logf("%d of %d answered, %d rightly", answered, len(others), right)
+	if 20*answered < len(others) || 5*right < 4*answered || summary.Accuracy != nil || summary.Reached {
+		t.Errorf("%+v", summary)
+	}
+}
+
 func TestNoExamplesKeepsTextsOutOfTheFile(t *testing.T) {
 	examples := sample.Examples()
 	for _, private := range []bool{false, true} {

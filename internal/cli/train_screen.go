@@ -41,11 +41,15 @@ func (a *app) printTraining(r trainResult) error {
 	var s screen
 	s.add("Read", "%s in %s, and %s out of scope", display.Count(r.Rows-r.OOSRows, "row"), display.Count(r.Intents, "intent"), display.Number(r.OOSRows))
 	s.list("Chosen", choices(r.Summary))
-	s.list("Rungs", rungLines(r.Rungs))
+	s.list("Rungs", rungLines(r.Rungs, r.Accuracy != nil))
 	if r.Accuracy != nil {
 		s.add("Accuracy", "the best guess is right for %s of held-out rows", display.Percent(*r.Accuracy))
 	}
-	s.add("Answers", "%s of requests, at a confidence of %v or more; it abstains on the rest", display.Percent(r.Coverage), r.Threshold)
+	answered := display.Percent(r.Coverage)
+	if r.Accuracy == nil && r.Evidence == model.Assumed {
+		answered = "an unknown share"
+	}
+	s.add("Answers", "%s of requests, at a confidence of %v or more; it abstains on the rest", answered, r.Threshold)
 	s.add("Precision", "%s", precisionLine(r.Summary))
 	notes := r.Notes
 	if len(r.Unvalidated) > 0 {
@@ -115,11 +119,13 @@ func tuningTime(work float64) time.Duration {
 	return max(time.Duration(float64(best)*work/(2*tokens*narrow*wide*efficiency)).Round(5*time.Second), 5*time.Second)
 }
 
-func rungLines(rungs []training.RungSummary) (lines []string) {
+func rungLines(rungs []training.RungSummary, measured bool) (lines []string) {
 	for _, r := range rungs {
 		line := fmt.Sprintf("%s answers %s of requests, %s of them rightly", r.Rung, display.Percent(r.Share), display.Percent(r.Precision))
 		if !r.Kept {
 			line = r.Rung + " is left out"
+		} else if !measured {
+			line = r.Rung + " is kept"
 		} else if r.Share == 0 {
 			line = r.Rung + " answered no held-out row"
 		}
@@ -160,6 +166,8 @@ func nextStep(r trainResult) string {
 		return "the labelled traffic repeats training rows, which prove nothing: label a random sample of other requests"
 	case t != nil && t.RowsNeeded > 0:
 		return fmt.Sprintf("label about %s of random traffic to certify the goal (%s in all)", display.Count(t.RowsNeeded-t.Labelled, "more row"), display.Number(t.RowsNeeded))
+	case r.Accuracy == nil:
+		return "add a few more examples of each intent, so that training can measure the router"
 	case !r.Reached:
 		return "add examples or lower --precision; `turnout audit` finds wrong labels and intents that overlap"
 	}
