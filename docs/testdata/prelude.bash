@@ -148,8 +148,9 @@ go() {
       ;;
     "build ./"*) command go build -C "$DOCS_ROOT" -ldflags=-w -o "$PWD/" "${@:2}" ;;
     "install ./"*) GOBIN=$PWD/.built command go install -C "$DOCS_ROOT" -ldflags=-w "${@:2}" ;;
-    # These two are for scripts/release, whose builds take minutes. It packs a script that calls turnout.
+    # These three are for scripts/release, whose builds take minutes. It packs a script that calls turnout.
     "env "*) command go "$@" ;;
+    "list -C") command go list -C "$DOCS_ROOT" "${@:4}" ;;
     "build -C")
       [[ $* =~ \ -o\ ([^ ]+) ]] && mkdir "${BASH_REMATCH[1]}"
       printf '#!/bin/sh\nexec "%s/turnout" "$@"\n' "$DOCS_BIN" > "${BASH_REMATCH[1]}/turnout"
