@@ -59,8 +59,11 @@ func TestOnlyAVerdictApproves(t *testing.T) {
 }
 
 func TestCutReplyIsAFailure(t *testing.T) {
-	if _, err := (Model{Chat: llmtest.New(llmtest.Say("def")), MaxTokens: llmtest.Usage.OutputTokens}).Work(t.Context(), Task{Text: "add"}); err == nil {
-		t.Error("a reply that used every token passed as whole")
+	cut := func(context.Context, llm.Request) (llm.Reply, error) {
+		return llm.Reply{Content: "def", Cut: true}, nil
+	}
+	if _, err := (Model{Chat: llmtest.New(cut)}).Work(t.Context(), Task{Text: "add"}); err == nil || !strings.Contains(err.Error(), "cut off") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -92,7 +92,9 @@ type ToolCall struct {
 type Reply struct {
 	Content   string     `json:"content"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
-	Usage     Usage      `json:"usage"`
+	// Cut reports that the reply ended at the token limit.
+	Cut   bool  `json:"cut,omitempty"`
+	Usage Usage `json:"usage"`
 }
 
 // Usage is what one or more calls took.

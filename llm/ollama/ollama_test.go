@@ -37,7 +37,7 @@ func TestRealServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	reply, err := chat.Chat(t.Context(), say("Count to twenty."))
-	if u := reply.Usage; err != nil || chat.Name() != "ollama:smollm2:135m" || reply.Content == "" || u.OutputTokens != 4 || u.Estimated || u.Elapsed <= 0 {
+	if u := reply.Usage; err != nil || chat.Name() != "ollama:smollm2:135m" || reply.Content == "" || !reply.Cut || u.OutputTokens != 4 || u.Estimated || u.Elapsed <= 0 {
 		t.Errorf("%s gave %+v, %v", chat.Name(), reply, err)
 	}
 	for name, want := range map[string]string{"all-minilm": "not a chat model", "absent:1b": "run `ollama pull absent:1b`", "": "not the name"} {

@@ -75,7 +75,7 @@ func decode(req llm.Request, resp *api.ChatResponse) (llm.Reply, error) {
 	if resp == nil || !resp.Done && resp.Message.Role == "" {
 		return llm.Reply{}, errors.New("the server sent no reply")
 	}
-	reply := llm.Reply{Content: resp.Message.Content}
+	reply := llm.Reply{Content: resp.Message.Content, Cut: resp.DoneReason == "length"}
 	for i, call := range resp.Message.ToolCalls {
 		arguments, err := json.Marshal(call.Function.Arguments)
 		if err != nil {
@@ -91,7 +91,7 @@ func decode(req llm.Request, resp *api.ChatResponse) (llm.Reply, error) {
 	switch {
 	case !resp.Done:
 		return reply, llm.ErrUnfinished
-	case resp.Message.Thinking != "" && reply.ToolCalls == nil && resp.DoneReason == "length":
+	case resp.Message.Thinking != "" && reply.ToolCalls == nil && reply.Cut:
 		return reply, llm.ErrThinking
 	}
 	return reply, nil

@@ -30,6 +30,15 @@ func open(t testing.TB, handler mock.Handler) (*openai.Chat, *mock.Server) {
 	return chat, server
 }
 
+func TestAReplySaysWhetherItWasCut(t *testing.T) {
+	for reason, want := range map[string]bool{"stop": false, "length": true} {
+		chat, _ := open(t, mock.Reply(200, strings.Replace(done, "stop", reason, 1)))
+		if reply, err := chat.Chat(t.Context(), hello); err != nil || reply.Cut != want {
+			t.Errorf("%s: %+v, %v", reason, reply, err)
+		}
+	}
+}
+
 func TestRefusedFieldsAreDroppedOnce(t *testing.T) {
 	chat, server := open(t, func(body mock.Body) (int, any) {
 		switch {

@@ -137,7 +137,7 @@ func (c completion) decode(req llm.Request, hide func(string) string) (llm.Reply
 		return reply, errors.New("the server sent no reply")
 	}
 	message := c.Choices[0].Message
-	reply.Content = hide(cmp.Or(message.Content, message.Refusal))
+	reply.Content, reply.Cut = hide(cmp.Or(message.Content, message.Refusal)), c.Choices[0].FinishReason == "length"
 	for i, call := range message.ToolCalls {
 		reply.ToolCalls = append(reply.ToolCalls, llm.ToolCall{
 			ID:        hide(cmp.Or(call.ID, service.CallID(req, i))),
@@ -151,7 +151,7 @@ func (c completion) decode(req llm.Request, hide func(string) string) (llm.Reply
 	if input == 0 {
 		reply.Usage = llm.EstimateUsage(req, reply)
 	}
-	if thought && c.Choices[0].FinishReason == "length" && reply.ToolCalls == nil {
+	if thought && reply.Cut && reply.ToolCalls == nil {
 		return reply, llm.ErrThinking
 	}
 	return reply, nil
