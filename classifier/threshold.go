@@ -24,8 +24,8 @@ func (p Point) Precision() float64 {
 	return p.Right / p.Answered
 }
 
-// LowerBound returns the exact one-sided bound that the precision exceeds, except with the given risk.
-func (p Point) LowerBound(risk float64) float64 {
+// lowerBound returns the exact one-sided bound that the precision exceeds, except with the given risk.
+func (p Point) lowerBound(risk float64) float64 {
 	if p.Right <= 0 {
 		return 0
 	}
@@ -57,7 +57,7 @@ func (c Curve) Solve(goal float64) (Point, bool) {
 		if p.Answered >= fewestAnswers && p.Precision() >= goal {
 			return p, true
 		}
-		if p.LowerBound(0.1) > best.LowerBound(0.1) {
+		if p.lowerBound(0.1) > best.lowerBound(0.1) {
 			best = p
 		}
 	}
@@ -88,7 +88,7 @@ func (c Curve) Certify(goal float64) (certified Point, ok bool) {
 		if p.Answered < start {
 			continue
 		}
-		if p.LowerBound(testRisk) < goal {
+		if p.lowerBound(testRisk) < goal {
 			break
 		}
 		certified, ok = p, true
@@ -99,7 +99,7 @@ func (c Curve) Certify(goal float64) (certified Point, ok bool) {
 // AnswersNeeded returns how many answers of the given precision prove the goal, or +Inf.
 func AnswersNeeded(precision, goal float64) float64 {
 	for n := 1.0; precision > goal && n < 1e8; n = math.Ceil(n * 1.02) {
-		if (Point{Answered: n, Right: precision * n}).LowerBound(testRisk) >= goal {
+		if (Point{Answered: n, Right: precision * n}).lowerBound(testRisk) >= goal {
 			return n
 		}
 	}

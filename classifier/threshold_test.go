@@ -13,7 +13,7 @@ func TestStatisticsMatchSciPy(t *testing.T) {
 		t.Errorf("AUROC is %v, want %v", got, ref.AUROC)
 	}
 	for _, b := range ref.Bounds {
-		if got := (Point{Right: b[0], Answered: b[1]}).LowerBound(0.1); math.Abs(got-b[2]) > 1e-6 {
+		if got := (Point{Right: b[0], Answered: b[1]}).lowerBound(0.1); math.Abs(got-b[2]) > 1e-6 {
 			t.Errorf("the bound of %v of %v is %v, want %v", b[0], b[1], got, b[2])
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/kernels/dense"
+	"github.com/turnout-router/turnout/internal/parallel"
 )
 
 const (
@@ -116,19 +118,30 @@ func novel(pool []*candidate, known []group) (kept []*candidate) {
 		trainingRows += g.size
 	}
 	// By chance, a request of a known intent has len(pool)/trainingRows such neighbours.
-	crowd, similarity := 3+5*float64(len(pool))/float64(max(trainingRows, 1)), cosines(pool)
-	for i, c := range pool {
-		nearer := -1 // The request itself is no neighbour.
-		for _, cosine := range similarity.Row(i) {
-			if cosine > c.familiarity {
-				nearer++
-			}
-		}
-		if c.doubtful() || float64(nearer) >= crowd {
-			kept = append(kept, c)
+	crowd := 3 + 5*float64(len(pool))/float64(max(trainingRows, 1))
+	for i, nearer := range countNearer(pool) {
+		if pool[i].doubtful() || float64(nearer) >= crowd {
+			kept = append(kept, pool[i])
 		}
 	}
 	return kept
+}
+
+// countNearer returns, for each request, how many others are nearer to it than any training row.
+func countNearer(pool []*candidate) []int {
+	x, counts := matrixOf(pool), make([]int, len(pool))
+	parallel.Chunks(x.Rows, 192, func(lo, hi int) {
+		similarity := dense.New(hi-lo, x.Rows)
+		dense.MulSerial(similarity, 1, x.Slice(lo, hi, 0, x.Cols), false, x, true, 0)
+		for i := lo; i < hi; i++ {
+			for other, cosine := range similarity.Row(i - lo) {
+				if cosine > pool[i].familiarity && other != i {
+					counts[i]++
+				}
+			}
+		}
+	})
+	return counts
 }
 
 // appendSplit appends the tree's requests as one group, or as several where it has distinct halves.

@@ -12,13 +12,17 @@ import (
 // Nearness is exp(steepness·(cosine − 1)), so that a label helps close neighbours most.
 const steepness = 3
 
-// cosines returns the cosine between every two candidates.
-func cosines(pool []*candidate) dense.Matrix {
+func matrixOf(pool []*candidate) dense.Matrix {
 	x := dense.New(len(pool), len(pool[0].vector))
 	for i, c := range pool {
 		copy(x.Row(i), c.vector)
 	}
-	products := dense.New(len(pool), len(pool))
+	return x
+}
+
+// cosines returns the cosine between every two candidates.
+func cosines(pool []*candidate) dense.Matrix {
+	x, products := matrixOf(pool), dense.New(len(pool), len(pool))
 	dense.Mul(products, 1, x, false, x, true, 0)
 	return products
 }

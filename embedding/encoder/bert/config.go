@@ -69,15 +69,15 @@ func (c Config) Validate() error {
 		c.Buckets != 0 && c.Buckets != mpnetBuckets, !(c.Epsilon > 0):
 		return errors.New("a size of the network is missing or out of range")
 	case c.Hidden%(c.Heads*kernels.Lanes) != 0, c.Intermediate%kernels.Lanes != 0:
-		return Unsupported("a head or feed-forward width that is not a multiple of %d", kernels.Lanes)
+		return unsupported("a head or feed-forward width that is not a multiple of %d", kernels.Lanes)
 	case c.Pooling != Mean && c.Pooling != CLS:
-		return Unsupported("pooling %q", c.Pooling)
+		return unsupported("pooling %q", c.Pooling)
 	}
 	return nil
 }
 
-// Unsupported returns the error for a model that needs something that this network lacks.
-func Unsupported(format string, args ...any) error {
+// unsupported returns the error for a model that needs something that this network lacks.
+func unsupported(format string, args ...any) error {
 	return fmt.Errorf("the in-process encoder runs BERT and MPNet models and does not support %s: "+
 		"serve this model with Ollama and pass --embedder ollama:NAME", fmt.Sprintf(format, args...))
 }
@@ -93,7 +93,7 @@ func ParseConfig(configJSON []byte) (Config, error) {
 	}
 	family, ok := families[kind.ModelType]
 	if !ok {
-		return Config{}, Unsupported("the architecture %q", kind.ModelType)
+		return Config{}, unsupported("the architecture %q", kind.ModelType)
 	}
 	file := struct {
 		Vocabulary   int     `json:"vocab_size"`
@@ -112,11 +112,11 @@ func ParseConfig(configJSON []byte) (Config, error) {
 	}
 	switch {
 	case file.Activation != "gelu":
-		return Config{}, Unsupported("the activation %q", file.Activation)
+		return Config{}, unsupported("the activation %q", file.Activation)
 	case file.PositionType != "absolute":
-		return Config{}, Unsupported("%q position embeddings", file.PositionType)
+		return Config{}, unsupported("%q position embeddings", file.PositionType)
 	case file.Decoder:
-		return Config{}, Unsupported("a decoder")
+		return Config{}, unsupported("a decoder")
 	}
 	c := Config{
 		Vocabulary: file.Vocabulary, Hidden: file.Hidden, Intermediate: file.Intermediate, Heads: file.Heads,

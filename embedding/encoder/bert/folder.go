@@ -66,11 +66,11 @@ func readConfig(dir string) (Config, error) {
 	for _, module := range modules {
 		kind := module.Type[strings.LastIndex(module.Type, ".")+1:]
 		if !slices.Contains([]string{"Transformer", "Pooling", "Normalize"}, kind) {
-			return Config{}, Unsupported("the module %q", kind)
+			return Config{}, unsupported("the module %q", kind)
 		}
 	}
 	if pooling["include_prompt"] == false {
-		return Config{}, Unsupported("pooling that leaves out the prompt")
+		return Config{}, unsupported("pooling that leaves out the prompt")
 	}
 	c.MaxTokens = min(c.MaxTokens, cmp.Or(limits.Sentence, int(min(limits.Tokenizer, maxTokens)), c.MaxTokens))
 	c.Pooling = cmp.Or(poolingMode(pooling), Mean)

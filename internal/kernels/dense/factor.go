@@ -11,8 +11,8 @@ import (
 	"github.com/turnout-router/turnout/internal/parallel"
 )
 
-// ErrIndefinite is returned for a matrix that has no Cholesky factor in float32.
-var ErrIndefinite = errors.New("the matrix is not positive definite")
+// errIndefinite is returned for a matrix that has no Cholesky factor in float32.
+var errIndefinite = errors.New("the matrix is not positive definite")
 
 // InvertFactor replaces A with L⁻¹, where L is lower triangular and A = L·Lᵀ.
 // Elements of either below 1e-18 count as zero, so A's diagonal should be
@@ -27,7 +27,7 @@ func (l *Lower) InvertFactor(ctx context.Context) error {
 	}
 	for k := range count {
 		if s.indefinite {
-			return ErrIndefinite
+			return errIndefinite
 		}
 		if err := ctx.Err(); err != nil {
 			return err

@@ -98,7 +98,7 @@ func TestInvertFactorFails(t *testing.T) {
 		for panel := range 2 {
 			l := ridge(x)
 			l.block(panel, panel).Row(3)[3] = bad
-			if err := l.InvertFactor(t.Context()); !errors.Is(err, ErrIndefinite) {
+			if err := l.InvertFactor(t.Context()); !errors.Is(err, errIndefinite) {
 				t.Errorf("%v in panel %d: got %v", bad, panel, err)
 			}
 		}
