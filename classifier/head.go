@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/kernels/dense"
@@ -70,24 +69,18 @@ func (h *Head) scoreBlock(scores []Scores, inputs []Input) {
 // withCosines calls use with the inputs' cosines to the landmarks, which it may overwrite.
 func (h *Head) withCosines(inputs []Input, use func(cosines dense.Matrix)) {
 	count, dim := h.Landmarks.Dims()
-	withScratch(len(inputs)*(count+dim), func(scratch []float32) {
-		cosines, vectors := scratch[:len(inputs)*count], scratch[len(inputs)*count:]
-		for i, in := range inputs {
-			copy(vectors[i*dim:], in.Vector)
-		}
-		h.Landmarks.Apply(cosines, vectors, len(inputs))
-		use(dense.Of(len(inputs), count, cosines))
-	})
-}
-
-var scratches = sync.Pool{New: func() any { return new([]float32) }}
-
-func withScratch(size int, use func([]float32)) {
-	pooled := scratches.Get().(*[]float32)
+	size, pooled := len(inputs)*(count+dim), cosineScratch.Get()
+	defer cosineScratch.Put(pooled)
 	*pooled = slices.Grow((*pooled)[:0], size)[:size]
-	use(*pooled)
-	scratches.Put(pooled)
+	cosines, vectors := (*pooled)[:len(inputs)*count], (*pooled)[len(inputs)*count:]
+	for i, in := range inputs {
+		copy(vectors[i*dim:], in.Vector)
+	}
+	h.Landmarks.Apply(cosines, vectors, len(inputs))
+	use(dense.Of(len(inputs), count, cosines))
 }
+
+var cosineScratch parallel.Pool[[]float32]
 
 // Nearest returns the n landmarks most like the input, the nearest first, and their cosines.
 func (h *Head) Nearest(in Input, n int) (landmarks []int, cosines []float32) {

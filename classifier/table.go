@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/turnout-router/turnout/internal/kernels"
 	"github.com/turnout-router/turnout/internal/kernels/dense"
@@ -63,15 +65,19 @@ func (t *Table) numbered() *Table {
 
 // add adds the weighted sum of the given rows to scores.
 func (t *Table) add(scores []float32, rows []int32, weights []float32) {
-	withScratch(t.planes*t.width, func(sums []float32) {
-		clear(sums)
-		kernels.AddRows(sums, t.values, len(sums), rows, weights)
-		kernels.Axpy(t.scale, sums[:len(scores)], scores)
-		if t.planes == 2 {
-			kernels.Axpy(t.scale/fineSteps, sums[t.width:][:len(scores)], scores)
-		}
-	})
+	size, pooled := t.planes*t.width, sumScratch.Get().(*[]float32)
+	defer sumScratch.Put(pooled)
+	*pooled = slices.Grow((*pooled)[:0], size)[:size]
+	sums := *pooled
+	clear(sums)
+	kernels.AddRows(sums, t.values, len(sums), rows, weights)
+	kernels.Axpy(t.scale, sums[:len(scores)], scores)
+	if t.planes == 2 {
+		kernels.Axpy(t.scale/fineSteps, sums[t.width:][:len(scores)], scores)
+	}
 }
+
+var sumScratch = sync.Pool{New: func() any { return new([]float32) }}
 
 // Ints returns the first plane as inputs × intents, with its scale.
 func (t *Table) Ints(intents int) (values []int8, scale float32) {

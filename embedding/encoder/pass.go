@@ -1,11 +1,11 @@
 package encoder
 
 import (
-	"sync"
 	"unsafe"
 
 	"github.com/turnout-router/turnout/embedding/encoder/bert"
 	"github.com/turnout-router/turnout/internal/kernels"
+	"github.com/turnout-router/turnout/internal/parallel"
 )
 
 // A pass is the int8 back end of bert.Forward for one batch, whose texts are
@@ -39,11 +39,14 @@ type value struct {
 	width, rowStride, panelStride int
 }
 
-var passes = sync.Pool{New: func() any { return new(pass) }}
+var passes parallel.Pool[pass]
+
+// keptTokens is the most for which a pass's buffers are kept.
+const keptTokens = 512
 
 // startPass readies a pass that adds the texts' vectors to out.
 func (e *Encoder) startPass(out []float32, texts []Tokens) *pass {
-	p := passes.Get().(*pass)
+	p := passes.Get()
 	p.Encoder, p.texts, p.out, p.tokens, p.pooled = e, texts, out, 0, 0
 	for _, t := range texts {
 		p.tokens += len(t.IDs)
@@ -63,7 +66,9 @@ func (p *pass) finish() {
 	theCrew.leave()
 	clear(p.queue[:cap(p.queue)])
 	p.Encoder, p.texts, p.out, p.queue = nil, nil, nil, p.queue[:0]
-	passes.Put(p)
+	if p.tokens <= keptTokens {
+		passes.Put(p)
+	}
 }
 
 func (p *pass) Embed(n *bert.Norm) *value {

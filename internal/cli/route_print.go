@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -9,10 +10,25 @@ import (
 
 	"github.com/turnout-router/turnout/datasets"
 	"github.com/turnout-router/turnout/internal/display"
+	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/router"
 )
 
+// printDecisions formats on all threads, or the others would wait.
 func (a *app) printDecisions(out io.Writer, decisions []router.Decision) error {
+	const chunk = 64
+	parts := make([]bytes.Buffer, (len(decisions)+chunk-1)/chunk)
+	errs := make([]error, len(parts))
+	parallel.Chunks(len(decisions), chunk, func(lo, hi int) { errs[lo/chunk] = a.formatDecisions(&parts[lo/chunk], decisions[lo:hi]) })
+	for i := range parts {
+		if _, err := parts[i].WriteTo(out); err != nil || errs[i] != nil {
+			return cmp.Or(err, errs[i])
+		}
+	}
+	return nil
+}
+
+func (a *app) formatDecisions(out io.Writer, decisions []router.Decision) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	for _, d := range decisions {

@@ -122,11 +122,12 @@ func tuningTime(work float64) time.Duration {
 func rungLines(rungs []training.RungSummary, measured bool) (lines []string) {
 	for _, r := range rungs {
 		line := fmt.Sprintf("%s answers %s of requests, %s of them rightly", r.Rung, display.Percent(r.Share), display.Percent(r.Precision))
-		if !r.Kept {
+		switch {
+		case !r.Kept:
 			line = r.Rung + " is left out"
-		} else if !measured {
+		case !measured:
 			line = r.Rung + " is kept"
-		} else if r.Share == 0 {
+		case r.Share == 0:
 			line = r.Rung + " answered no held-out row"
 		}
 		if r.Note != "" {

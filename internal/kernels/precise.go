@@ -5,8 +5,8 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 
+	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/internal/tensors"
 )
 
@@ -47,13 +47,13 @@ type preciseScratch struct {
 	rest, out []float32
 }
 
-var precisePool = sync.Pool{New: func() any { return new(preciseScratch) }}
+var precisePool parallel.Pool[preciseScratch]
 
 // Add adds x[n×cols]·Wᵀ to dst[n×rows].
 func (p *Precise) Add(dst, x []float32, n int) {
 	rows, cols := p.Dims()
 	width, depth := padded(rows), padded(cols)
-	s := precisePool.Get().(*preciseScratch)
+	s := precisePool.Get()
 	defer precisePool.Put(s)
 	s.x.Reset(2*n, cols)
 	s.signed, s.rest = slices.Grow(s.signed[:0], depth)[:depth], slices.Grow(s.rest[:0], depth)[:depth]
@@ -61,16 +61,20 @@ func (p *Precise) Add(dst, x []float32, n int) {
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
 		scale := QuantizeRow(s.signed, s.rest)
-		s.x.setSigned(2*i, s.rest, scale)
+		s.x.setSigned(i, s.rest, scale)
 		AddRows(s.rest, s.signed, 0, []int32{0}, []float32{-scale})
-		s.x.setSigned(2*i+1, s.rest, scale/(2*math.MaxInt8))
+		s.x.setSigned(n+i, s.rest, scale/(2*math.MaxInt8))
 	}
-	for _, plane := range []*Matrix{p.coarse, p.fine} {
+	add := func(plane *Matrix) {
 		plane.Multiply(s.out, width, Lanes, &s.x, nil, 0, width)
-		for i := range 2 * n {
-			Axpy(1, s.out[i*width:][:rows], dst[i/2*rows:])
+		for i := range s.x.ranges {
+			Axpy(1, s.out[i*width:][:rows], dst[i%n*rows:])
 		}
 	}
+	add(p.coarse)
+	// The product of two second bytes is no larger than what they leave over.
+	s.x.ranges = s.x.ranges[:n]
+	add(p.fine)
 }
 
 // setSigned quantises x as row i in steps of scale, 127 to each side of zero.
