@@ -26,18 +26,18 @@ func train(file string, flags ...string) (elapsed, megabytes float64) {
 // routers compares text in, decision out.
 func routers() {
 	t := newTable()
-	var starts, peaks []float64
+	names, peaks := []string{"banking77/train", "banking77/train_10", "clinc150/train", "clinc150/train_10"}, map[string][]float64{}
+	var starts []float64
 	for range *rounds {
-		for _, name := range []string{"banking77/train", "banking77/train_10", "clinc150/train", "clinc150/train_10"} {
+		for _, name := range names {
 			file, test := data(name), data(path.Dir(name)+"/test")
 			peer, rows := rival(filepath.Join(*shared, "peers/pipeline.py"), file, test), read(test)
 			elapsed, _ := train(file)
 			t.add(name+": train, s", elapsed, peer.Train)
-			if name != "banking77/train" {
-				decide(t, name+": default", rows, peer, false)
+			peak := decide(t, name+": default", rows, peer)
+			if peaks[name] = append(peaks[name], peak); name != "banking77/train" {
 				continue
 			}
-			peaks = append(peaks, decide(t, name+": default", rows, peer, true))
 			for range 5 {
 				elapsed, _ = run(turnout("route", modelFile(), "a request that only the encoder can judge"))
 				starts = append(starts, 1000*elapsed)
@@ -45,22 +45,22 @@ func routers() {
 			elapsed, _ = train(file, "--head", "logistic")
 			t.add(name+": train --head logistic, s", elapsed, peer.Train)
 			train(file, everyRow...)
-			decide(t, name+": encoder on every row", rows, peer, true)
+			decide(t, name+": encoder on every row", rows, peer)
 		}
 	}
 	t.print()
-	fmt.Printf("\nbanking77's default model: %.0f ms from process start to the first decision, %.0f MB resident at most.\n", median(starts), median(peaks))
+	fmt.Printf("\nbanking77's default model: %.0f ms from process start to the first decision.\n", median(starts))
+	for _, name := range names {
+		fmt.Printf("%s: route --input peaks at %.0f MB resident.\n", name, slices.Max(peaks[name]))
+	}
 	fmt.Printf("One text on stdin includes the pipes, which take %.3f ms with cat.\n", converse(exec.Command("cat"), datasets.Texts(read(data("banking77/test")))))
 }
 
-// decide times the model through the Go API and, with commands, through `route`, whose peak memory it returns.
-func decide(t *table, name string, rows []datasets.Example, peer rivalResult, commands bool) (megabytes float64) {
+// decide times the model through the Go API and through `route`, whose peak memory it returns.
+func decide(t *table, name string, rows []datasets.Example, peer rivalResult) (megabytes float64) {
 	r, texts := must(router.Load(modelFile())), datasets.Texts(rows)
 	t.add(name+", API, texts/s", float64(len(texts))/seconds(func() { must(r.RouteAll(context.Background(), texts)) }), peer.Rate)
 	t.add(name+", API, one text, ms", medianMilliseconds(texts, func(text string) { must(r.Route(context.Background(), text)) }), peer.Median)
-	if !commands {
-		return 0
-	}
 	// The command's time includes its start, which the rival's does not, so it gets the rows three times over.
 	rows = slices.Repeat(rows, 3)
 	elapsed, megabytes := run(turnout("route", modelFile(), "--input", write("input.csv", rows)))
@@ -81,12 +81,12 @@ func encoders() {
 		peer := filepath.Join(*shared, "peers/speed.py")
 		short := every(read(data("banking77/test")), rows)
 		train(data("banking77/train_10"), everyRow...)
-		decide(t, "short texts", short, rival(peer, write("short.csv", short), "ort-int8"), false)
+		decide(t, "short texts", short, rival(peer, write("short.csv", short), "ort-int8"))
 		long := lengthened(read(data("banking77/test")), 128)
-		decide(t, "128 tokens", long, rival(peer, write("long.csv", long), "ort-int8"), true)
+		decide(t, "128 tokens", long, rival(peer, write("long.csv", long), "ort-int8"))
 		russian := every(read(data("ru-chatbot/test")), rows)
 		train(data("ru-chatbot/train"), everyRow...)
-		decide(t, "multilingual", russian, rival("benchmarks/peers/multilingual.py", peer, write("russian.csv", russian)), true)
+		decide(t, "multilingual", russian, rival("benchmarks/peers/multilingual.py", peer, write("russian.csv", russian)))
 	}
 	t.print()
 }
