@@ -176,6 +176,14 @@ func TestVocabularyWeighsUnknownNgrams(t *testing.T) {
 	near(t, "known shares", got, []float32{1, float32(mixed), 0, 0}, 1e-6)
 }
 
+func TestVocabularyShrinksWithIntents(t *testing.T) {
+	for intents, want := range map[int]int{2: 163_840, 77: 32_768, 150: 16_384, 500: 16_384, 2000: 6291} {
+		if got := vocabularySize(intents); got != want {
+			t.Errorf("%d intents keep %d n-grams, not %d", intents, got, want)
+		}
+	}
+}
+
 func TestReducedSpaceShortensStrangeVectors(t *testing.T) {
 	axis := func(i int, x float32) []float32 { v := make([]float32, 32); v[i] = x; return v }
 	var vectors [][]float32

@@ -41,6 +41,13 @@ type slot struct {
 // weightBudget bounds n-grams times intents, and so the size of a head's n-gram table.
 const weightBudget = 12 << 20
 
+// vocabularySize returns the most n-grams that are kept. Past ampleNgrams, rarer ones
+// add no accuracy on held-out rows, so they are kept only while their table is small.
+func vocabularySize(intents int) int {
+	const ampleNgrams, smallTable = 16_384, 2560 << 10
+	return min(max(ampleNgrams, smallTable/padded(intents)), weightBudget/padded(intents))
+}
+
 // FitVocabulary keeps the n-grams found in at least two texts. Those found
 // once make heads larger and, on held-out rows, no more accurate.
 func FitVocabulary(texts []string, intents int) *Vocabulary {
@@ -65,7 +72,7 @@ func FitVocabulary(texts []string, intents int) *Vocabulary {
 	slices.SortFunc(kept, func(a, b counted) int { return cmp.Or(cmp.Compare(b.texts, a.texts), cmp.Compare(a.hash, b.hash)) })
 	idf := func(count int32) float32 { return float32(math.Log(float64(1+len(texts))/float64(1+count)) + 1) }
 	v := &Vocabulary{UnknownIDF: idf(0)}
-	for _, k := range kept[:min(len(kept), weightBudget/padded(intents))] {
+	for _, k := range kept[:min(len(kept), vocabularySize(intents))] {
 		v.Hashes, v.IDF = append(v.Hashes, k.hash), append(v.IDF, idf(k.texts))
 	}
 	v.index()

@@ -105,7 +105,7 @@ type Example struct {
 	Similarity float64  `json:"similarity"`
 }
 
-// MarshalJSON implements json.Marshaler.
+// MarshalJSON implements json.Marshaler. Its result is one line, with the line end.
 func (d Decision) MarshalJSON() ([]byte, error) {
 	type plain Decision
 	out := struct {

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -28,15 +27,17 @@ func (a *app) printDecisions(out io.Writer, decisions []router.Decision) error {
 	return nil
 }
 
-func (a *app) formatDecisions(out io.Writer, decisions []router.Decision) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+func (a *app) formatDecisions(out *bytes.Buffer, decisions []router.Decision) error {
 	for _, d := range decisions {
 		if !a.json {
 			printDecision(out, d)
-		} else if err := encoder.Encode(d); err != nil {
+			continue
+		}
+		line, err := d.MarshalJSON() // An encoder would only parse this line again.
+		if err != nil {
 			return err
 		}
+		out.Write(line)
 	}
 	return nil
 }
