@@ -214,7 +214,7 @@ func TestMiddleLayerAndStaticRung(t *testing.T) {
 	data := classifier.Data{Intents: len(m.Intents), Features: len(m.Vocabulary.Hashes)}
 	for i, v := range must(m.Encoder.Embed(t.Context(), datasets.Texts(examples))) {
 		text := examples[i].Text
-		doubled, static = append(doubled, v.Values), append(static, m.StaticVector(text, m.Tokenize(text)))
+		doubled, static = append(doubled, v.Values), append(static, m.StaticVector(nil, text, m.Tokenize(text)))
 		var labels []int
 		for _, name := range examples[i].Intents {
 			labels = append(labels, slices.Index(m.IntentNames(), name))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/turnout-router/turnout/classifier"
 	"github.com/turnout-router/turnout/embedding"
@@ -40,14 +41,21 @@ func (r *Router) read(text string) *passage {
 // scoreStatic runs the static head on those of the passages that it has not yet read.
 func (r *Router) scoreStatic(passages ...*passage) {
 	passages = slices.DeleteFunc(slices.Clone(passages), func(p *passage) bool { return p.static.Values != nil })
-	inputs := make([]classifier.Input, len(passages))
+	inputs, vectors := make([]classifier.Input, len(passages)), staticVectors.Get().(*[][]float32)
+	defer staticVectors.Put(vectors)
 	for i, p := range passages {
-		inputs[i] = classifier.Input{Vector: r.model.Static.Space.Apply(r.model.StaticVector(p.text, p.tokens)), Ngrams: p.ngrams}
+		if i == len(*vectors) {
+			*vectors = append(*vectors, nil)
+		}
+		(*vectors)[i] = r.model.StaticVector((*vectors)[i], p.text, p.tokens)
+		inputs[i] = classifier.Input{Vector: r.model.Static.Space.Apply((*vectors)[i]), Ngrams: p.ngrams}
 	}
 	for i, scores := range r.model.Static.Head.Score(inputs) {
 		passages[i].static = scores
 	}
 }
+
+var staticVectors = sync.Pool{New: func() any { return new([][]float32) }}
 
 func (p *passage) appendWithParts(passages []*passage) []*passage {
 	for _, part := range p.parts {

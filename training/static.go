@@ -42,7 +42,7 @@ func (t *trainer) fitStatic(ctx context.Context) (f *fitted, err error) {
 	m, vectors := t.model, make([][]float32, len(t.texts))
 	parallel.Chunks(len(vectors), 256, func(lo, hi int) {
 		for row := lo; row < hi; row++ {
-			vectors[row] = m.StaticVector(t.texts[row], m.Tokenize(t.texts[row]))
+			vectors[row] = m.StaticVector(nil, t.texts[row], m.Tokenize(t.texts[row]))
 		}
 	})
 	// Keyboard noise and rare names have much the same static vector, so spelling alone decides here.
@@ -100,12 +100,24 @@ func (t *trainer) setFloor(static, embedded *judged) {
 		return t.detection(ladder, true), t.detection(ladder, false)
 	}
 	aloneAll, aloneLabelled := detection(model.Never)
-	for ; taken > 0 && float64(taken) >= leastShare*float64(len(rows)); taken -= 1 + len(rows)/25 {
+	holds := func(taken int) bool {
 		// An area is NaN where there is nothing to tell apart, and then it cannot be exceeded.
 		all, labelled := detection(confidences[rows[taken-1]])
-		if exceeded := aloneAll-all > detectionAllowance*(1-aloneAll) || aloneLabelled-labelled > labelledAllowance*(1-aloneLabelled); !exceeded {
-			return
+		exceeded := aloneAll-all > detectionAllowance*(1-aloneAll) || aloneLabelled-labelled > labelledAllowance*(1-aloneLabelled)
+		return !exceeded
+	}
+	for most, step := taken, 1+len(rows)/25; taken > 0 && float64(taken) >= leastShare*float64(len(rows)); taken -= step {
+		if !holds(taken) {
+			continue
 		}
+		// Each row that is won back from the last step saves a run of the encoder.
+		for range 3 {
+			if step /= 2; taken+step < most && holds(taken+step) {
+				taken += step
+			}
+		}
+		detection(confidences[rows[taken-1]])
+		return
 	}
 	detection(model.Never)
 }

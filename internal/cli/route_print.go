@@ -28,6 +28,8 @@ func (a *app) printDecisions(out io.Writer, decisions []router.Decision) error {
 }
 
 func (a *app) formatDecisions(out *bytes.Buffer, decisions []router.Decision) error {
+	const usualLine = 512
+	out.Grow(usualLine * len(decisions))
 	for _, d := range decisions {
 		if !a.json {
 			printDecision(out, d)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -28,11 +29,13 @@ func (m *Model) Tokenize(text string) encoder.Tokens {
 
 // StaticVector returns the unit vector that the static rung reads: the mean of
 // the encoder's embedding layer or, with no encoder, the ngram embedder's vector.
-func (m *Model) StaticVector(text string, tokens encoder.Tokens) []float32 {
+// It may use the room in buffer, which can be nil.
+func (m *Model) StaticVector(buffer []float32, text string, tokens encoder.Tokens) []float32 {
 	if m.Encoder == nil {
 		return ngram.Vector(text).Values
 	}
-	vector := make([]float32, m.Encoder.Parameters().Config.Hidden)
+	hidden := m.Encoder.Parameters().Config.Hidden
+	vector := slices.Grow(buffer[:0], hidden)[:hidden]
 	m.Encoder.Static(vector, tokens)
 	kernels.Normalize(vector)
 	return vector
