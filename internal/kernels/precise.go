@@ -61,20 +61,17 @@ func (p *Precise) Add(dst, x []float32, n int) {
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
 		scale := QuantizeRow(s.signed, s.rest)
-		s.x.setSigned(i, s.rest, scale)
+		s.x.setSigned(2*i, s.rest, scale)
 		AddRows(s.rest, s.signed, 0, []int32{0}, []float32{-scale})
-		s.x.setSigned(n+i, s.rest, scale/(2*math.MaxInt8))
+		s.x.setSigned(2*i+1, s.rest, scale/(2*math.MaxInt8))
 	}
-	add := func(plane *Matrix) {
+	// Over thousands of columns, even the product of the two second bytes moves a score by thousandths.
+	for _, plane := range []*Matrix{p.coarse, p.fine} {
 		plane.Multiply(s.out, width, Lanes, &s.x, nil, 0, width)
-		for i := range s.x.ranges {
-			Axpy(1, s.out[i*width:][:rows], dst[i%n*rows:])
+		for i := range 2 * n {
+			Axpy(1, s.out[i*width:][:rows], dst[i/2*rows:])
 		}
 	}
-	add(p.coarse)
-	// The product of two second bytes is no larger than what they leave over.
-	s.x.ranges = s.x.ranges[:n]
-	add(p.fine)
 }
 
 // setSigned quantises x as row i in steps of scale, 127 to each side of zero.
