@@ -122,7 +122,8 @@ func Run(ctx context.Context, r *router.Router, requests iter.Seq2[datasets.Requ
 		first = append(first, members[0])
 	}
 	for _, c := range pick(pool, first, s.Count) {
-		if c.Label = c.Guess; c.Guess == "" || c.Cluster > 0 && c.Status != router.Routed || c.Status == router.OutOfScope {
+		seemsNew := c.Cluster > 0 && c.Cluster <= leadingClusters && c.Status != router.Routed
+		if c.Label = c.Guess; c.Guess == "" || seemsNew || c.Status == router.OutOfScope {
 			c.Label = datasets.OutOfScope
 		}
 		result.Picks = append(result.Picks, c.Pick)
