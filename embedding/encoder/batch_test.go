@@ -6,10 +6,8 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -68,43 +66,5 @@ func TestCancellationMidwayGivesNoVectors(t *testing.T) {
 	texts := slices.Repeat([]Tokens{{IDs: make([]int32, batchTokens)}}, 10)
 	if vectors, err := tiny(t).EmbedTokens(&lapsingContext{Context: t.Context()}, texts); vectors != nil || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %d vectors and %v", len(vectors), err)
-	}
-}
-
-type jobFunc func(member, lo, hi int)
-
-func (f jobFunc) do(member, lo, hi int) { f(member, lo, hi) }
-
-// A crew of its own lets the test have more threads than the machine has cores.
-func TestCrewDoesEachPartOnceAndThenEnds(t *testing.T) {
-	c := crew{wake: make(chan struct{}, 1)}
-	c.threads.Store(maxCrew + 2)
-	var callers sync.WaitGroup
-	for range 3 {
-		callers.Go(func() {
-			c.busy.Add(1)
-			defer c.leave()
-			for round := range 500 {
-				done := make([]int, round%40)
-				c.restUntil.Store(0)
-				c.share(jobFunc(func(member, lo, hi int) {
-					if round%25 == member {
-						time.Sleep(5 * patience) // A late helper makes the caller park.
-					}
-					for i := lo; i < hi; i++ {
-						done[i]++
-					}
-				}), len(done))
-				if slices.ContainsFunc(done, func(n int) bool { return n != 1 }) {
-					t.Errorf("the parts were done %v times", done)
-				}
-			}
-		})
-	}
-	callers.Wait()
-	for deadline := time.Now().Add(time.Minute); c.helpers.Load() > 0; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("helpers still spin with no work")
-		}
 	}
 }

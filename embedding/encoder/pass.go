@@ -29,7 +29,7 @@ type pass struct {
 	// qkv is doubled, as one thread may fill the next while another reads the last.
 	qkv     [2]value
 	layer   int
-	workers [maxCrew]worker
+	workers [parallel.MaxCrew]worker
 }
 
 // A value holds a row for each token. Column c of row i is at
@@ -58,12 +58,12 @@ func (e *Encoder) startPass(out []float32, texts []Tokens) *pass {
 	for i := range p.qkv {
 		p.qkv[i].resetPanels(p.tokens, 3*c.Hidden)
 	}
-	theCrew.enter()
+	parallel.Enter()
 	return p
 }
 
 func (p *pass) finish() {
-	theCrew.leave()
+	parallel.Leave()
 	clear(p.queue[:cap(p.queue)])
 	p.Encoder, p.texts, p.out, p.queue = nil, nil, nil, p.queue[:0]
 	if p.tokens <= keptTokens {
@@ -119,12 +119,13 @@ func (p *pass) later(op operation) *value {
 
 // flush carries out the queue.
 func (p *pass) flush() {
-	theCrew.share(p, p.tokens)
+	const leastRows = 3 // With fewer, a thread only waits for the weights.
+	parallel.Share(p, p.tokens, leastRows)
 	p.queue = p.queue[:0]
 }
 
-// do implements job.
-func (p *pass) do(member, lo, hi int) {
+// Do implements parallel.Job.
+func (p *pass) Do(member, lo, hi int) {
 	w := &p.workers[member]
 	w.pass, w.lo, w.hi = p, lo, hi
 	for i := range p.queue {

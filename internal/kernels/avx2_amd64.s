@@ -2560,10 +2560,3 @@ done16:
 
 DATA bitsc2700000<>+0(SB)/4, $0xc2700000
 GLOBL bitsc2700000<>(SB), RODATA|NOPTR, $4
-
-// func pauseAVX2()
-// Requires: AVX
-TEXT ·pauseAVX2(SB), NOSPLIT, $0
-	PAUSE
-	VZEROUPPER
-	RET

@@ -207,20 +207,3 @@ func attendAVX512(dst []float32, rowStride int, q, k, v []float32, panels, panel
 
 //go:noescape
 func attendAVX2(dst []float32, rowStride int, q, k, v []float32, panels, panelStride, queries, keys int, bias []float32, scale float32, scratch []float32)
-
-func pause() {
-	switch active {
-	case avx512:
-		pauseAVX512()
-	case avx2:
-		pauseAVX2()
-	default:
-		pausePortable()
-	}
-}
-
-//go:noescape
-func pauseAVX512()
-
-//go:noescape
-func pauseAVX2()

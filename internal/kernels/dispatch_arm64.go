@@ -147,15 +147,3 @@ func attend(dst []float32, rowStride int, q, k, v []float32, panels, panelStride
 
 //go:noescape
 func attendNEON(dst []float32, rowStride int, q, k, v []float32, panels, panelStride, queries, keys int, bias []float32, scale float32, scratch []float32)
-
-func pause() {
-	switch active {
-	case neon:
-		pauseNEON()
-	default:
-		pausePortable()
-	}
-}
-
-//go:noescape
-func pauseNEON()

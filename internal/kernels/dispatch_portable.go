@@ -87,10 +87,3 @@ func attend(dst []float32, rowStride int, q, k, v []float32, panels, panelStride
 		attendPortable(dst, rowStride, q, k, v, panels, panelStride, queries, keys, bias, scale, scratch)
 	}
 }
-
-func pause() {
-	switch active {
-	default:
-		pausePortable()
-	}
-}

@@ -161,7 +161,9 @@ func (m *Matrix) Apply(dst, x []float32, n int) {
 		for i := range count {
 			s.x.Set(i, x[(first+i)*m.cols:][:m.cols])
 		}
-		m.Multiply(out, m.rows, Lanes, &s.x, nil, 0, full)
+		spread(count, (full+GroupRows-1)/GroupRows, GroupRows*m.cols, func(lo, hi int) {
+			m.Multiply(out[lo*GroupRows:], m.rows, Lanes, &s.x, nil, lo*GroupRows, min(hi*GroupRows, full))
+		})
 		if full < m.rows {
 			m.Multiply(s.tail[:], Lanes, Lanes, &s.x, nil, full, full+Lanes)
 			for i := range count {
@@ -169,6 +171,17 @@ func (m *Matrix) Apply(dst, x []float32, n int) {
 			}
 		}
 	}
+}
+
+// spread multiplies some inputs by n blocks of weights, of the given size in bytes. A few inputs
+// only wait for the weights to arrive, and they arrive sooner if idle cores fetch some.
+func spread(inputs, n, size int, multiply func(lo, hi int)) {
+	const fewInputs, leastBytes = 8, 128 << 10
+	if inputs > fewInputs {
+		multiply(0, n)
+		return
+	}
+	parallel.ShareBrief(n, 1+leastBytes/(size+1), multiply)
 }
 
 // Ints returns a row-major copy of the weights, and each row's scale.

@@ -2861,7 +2861,3 @@ done14:
 
 done12:
 	RET
-
-TEXT ·pauseNEON(SB), NOSPLIT, $0-0
-	YIELD
-	RET

@@ -3,7 +3,7 @@
 // Each kernel has assembly for AVX2, AVX-512 VNNI and NEON, chosen at start-up,
 // and a portable twin, which the noasm build tag selects on any machine. All
 // paths quantise alike, so their integer results are equal; float32 results
-// differ in the last bits. All but Quantize run on the calling goroutine.
+// differ in the last bits. Only Quantize, Apply and Precise.Add use other threads.
 package kernels
 
 //go:generate go run -C _generate . ..
@@ -26,9 +26,6 @@ var active = supported()[0]
 
 // Path names the instruction set in use.
 func Path() string { return string(active) }
-
-// Pause tells the processor that the caller is spinning, so that a sibling thread gets the core.
-func Pause() { pause() }
 
 // whole rounds n down to a multiple of Lanes.
 func whole(n int) int { return n &^ (Lanes - 1) }

@@ -136,5 +136,3 @@ func attendPortable(dst []float32, rowStride int, q, k, v []float32, panels, pan
 		}
 	}
 }
-
-func pausePortable() {}

@@ -57,7 +57,7 @@ func (p *Precise) Add(dst, x []float32, n int) {
 	defer precisePool.Put(s)
 	s.x.Reset(2*n, cols)
 	s.signed, s.rest = slices.Grow(s.signed[:0], depth)[:depth], slices.Grow(s.rest[:0], depth)[:depth]
-	s.out = slices.Grow(s.out[:0], 2*n*width)[:2*n*width]
+	s.out = slices.Grow(s.out[:0], 4*n*width)[:4*n*width]
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
 		scale := QuantizeRow(s.signed, s.rest)
@@ -66,11 +66,14 @@ func (p *Precise) Add(dst, x []float32, n int) {
 		s.x.setSigned(2*i+1, s.rest, scale/(2*math.MaxInt8))
 	}
 	// Over thousands of columns, even the product of the two second bytes moves a score by thousandths.
-	for _, plane := range []*Matrix{p.coarse, p.fine} {
-		plane.Multiply(s.out, width, Lanes, &s.x, nil, 0, width)
-		for i := range 2 * n {
-			Axpy(1, s.out[i*width:][:rows], dst[i/2*rows:])
+	planes := [...]*Matrix{p.coarse, p.fine}
+	spread(n, len(planes), rows*cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			planes[i].Multiply(s.out[i*2*n*width:], width, Lanes, &s.x, nil, 0, width)
 		}
+	})
+	for i := range 4 * n {
+		Axpy(1, s.out[i*width:][:rows], dst[i/2%n*rows:])
 	}
 }
 

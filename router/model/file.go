@@ -80,11 +80,11 @@ func Read(path string) (*Model, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > limits.ModelBytes {
 		return nil, fmt.Errorf("%s is larger than the 2 GiB that a model file may have", path)
 	}
-	data, err := os.ReadFile(path)
+	data, err := tensors.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	m, err := Parse(data)
+	m, err := parse(data, true)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -92,13 +92,19 @@ func Read(path string) (*Model, error) {
 }
 
 // Parse reads a model file's bytes, which the model keeps using: they must not change.
-func Parse(data []byte) (*Model, error) {
+func Parse(data []byte) (*Model, error) { return parse(data, false) }
+
+// parse may rearrange bytes that it owns.
+func parse(data []byte, owned bool) (*Model, error) {
 	set, metadata, err := tensors.Parse(data)
 	if err != nil || metadata["format"] != format {
 		return nil, errors.New("not a turnout model file, or cut short; `turnout train` writes one")
 	}
 	if metadata["version"] != strconv.Itoa(version) {
 		return nil, fmt.Errorf("the model file has format version %q and this turnout reads %d; upgrade turnout", metadata["version"], version)
+	}
+	if owned {
+		set.Align(data)
 	}
 	m := &Model{}
 	if metadata["checksum"] != checksum(metadata["manifest"], set) {

@@ -99,7 +99,6 @@ func (m *x86) address(dst reg, a mem)      { m.c.LEAQ(m.mem(a), m.r(dst)) }
 func (m *x86) multiplyInt(dst, by reg)     { m.c.IMULQ(m.r(by), m.r(dst)) }
 func (m *x86) shiftLeft(dst reg, bits int) { m.c.SHLQ(operand.U8(bits), m.r(dst)) }
 func (m *x86) loadInt32(dst reg, a mem)    { m.c.MOVLQSX(m.mem(a), m.r(dst)) }
-func (m *x86) pause()                      { m.c.PAUSE() }
 func (m *x86) label(name string)           { m.c.Label(name) }
 func (m *x86) prefetch(a mem)              { m.c.PREFETCHT1(m.mem(a)) }
 func (m *x86) load(dst vec, a mem)         { m.c.VMOVUPS(m.mem(a), m.v(dst)) }

@@ -113,7 +113,6 @@ func (m *neon) storeResult(result gotypes.Component, v vec) {
 }
 
 func (m *neon) spread(v vec)                    { m.line("VDUP V%d.S[0], V%[1]d.S4", v) }
-func (m *neon) pause()                          { m.line("YIELD") }
 func (m *neon) ret()                            { m.line("RET") }
 func (m *neon) multiplyInt(dst, by reg)         { m.line("MUL R%d, R%d", by, dst) }
 func (m *neon) shiftLeft(dst reg, bits int)     { m.line("LSL $%d, R%d", bits, dst) }

@@ -95,7 +95,6 @@ type machine interface {
 	jumpIfBelow(r reg, n int, label string)
 	jumpIfAtLeast(r reg, n int, label string)
 	prefetch(m mem)
-	pause()
 
 	load(dst vec, m mem)
 	store(m mem, v vec)

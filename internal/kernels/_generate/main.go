@@ -42,7 +42,6 @@ var kernels = []kernel{
 		"w []int8, sums []int32, scales, bias []float32, lookahead int)", multiply},
 	{"attend", "(dst []float32, rowStride int, q, k, v []float32, panels, panelStride, queries, keys int, " +
 		"bias []float32, scale float32, scratch []float32)", attend},
-	{"pause", "()", (*emitter).pause},
 }
 
 type target struct {

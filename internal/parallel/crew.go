@@ -1,40 +1,62 @@
-package encoder
+package parallel
 
 import (
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/turnout-router/turnout/internal/kernels"
 )
 
 const (
-	// maxCrew is the most threads on one batch.
-	maxCrew = 8
-	// minRows is the smallest part: with fewer rows, a thread only waits for the weights.
-	minRows = 3
+	// MaxCrew is the most threads on one job.
+	MaxCrew = 8
 	// patience is how long a thread spins, beyond the length of its own part, before it gives up its core.
 	patience = 100 * time.Microsecond
-	// After time is lost to a thread that had no core, passes work alone for restFactor times as long.
+	// After time is lost to a thread that had no core, callers work alone for restFactor times as long.
 	restFactor = 30
 	maxRest    = time.Second
+	// Brief jobs wake a helper once they have followed each other for this long.
+	steadyStream = time.Millisecond
 )
 
-// A job can be done in parts. Parts that run at once have different members.
-type job interface{ do(member, lo, hi int) }
+// A Job can be done in parts. Parts that run at once have different members, below MaxCrew.
+type Job interface{ Do(member, lo, hi int) }
+
+type jobFunc func(lo, hi int)
+
+func (f jobFunc) Do(_, lo, hi int) { f(lo, hi) }
+
+// Enter counts the caller's thread as busy until Leave. Between the two it may Share.
+func Enter() { theCrew.enter() }
+
+// Leave ends Enter.
+func Leave() { theCrew.leave() }
+
+// Share does a job over [0, n) with the help of idle threads, in parts of at least the given size.
+// The cuts vary from call to call, so the result must not depend on them.
+func Share(j Job, n, least int) { theCrew.share(j, n, least, true) }
+
+// ShareBrief is Enter, Share and Leave for work that takes little longer than waking
+// a thread. A lone request therefore wakes none, and a stream of them keeps one at hand.
+func ShareBrief(n, least int, work func(lo, hi int)) {
+	theCrew.enter()
+	defer theCrew.leave()
+	theCrew.share(jobFunc(work), n, least, false)
+}
 
 // A crew lends idle threads to one job at a time. Waking a thread takes longer
 // than a short job, so helpers spin between jobs and end when none comes. The caller
 // does every part that no helper has claimed, and so never waits for one to arrive.
 type crew struct {
-	// busy counts the passes that are running.
+	// busy counts the callers that have entered.
 	busy      atomic.Int32
 	helpers   atomic.Int32
 	threads   atomic.Int32
 	restUntil atomic.Int64
-	wake      chan struct{}
-	_         [128]byte
+	// lastSeen is when a job last began or ended, and streamFrom when one last began after a lull.
+	lastSeen, streamFrom atomic.Int64
+	wake                 chan struct{}
+	_                    [128]byte
 
 	hired sync.Mutex
 	_     [128]byte
@@ -42,19 +64,18 @@ type crew struct {
 	// The job in hand, on a cache line of its own. Helpers read it only once they hold a part.
 	unclaimed, unfinished atomic.Int32
 	parked                atomic.Bool
-	job                   job
+	job                   Job
 	rows, parts           int
 	_                     [128]byte
 }
 
-// theCrew serves every encoder, as they share the machine's cores.
+// theCrew serves every caller, as they share the machine's cores.
 var theCrew = crew{wake: make(chan struct{}, 1)}
 
 var epoch = time.Now()
 
 func now() time.Duration { return time.Since(epoch) }
 
-// enter counts a pass in.
 func (c *crew) enter() {
 	c.busy.Add(1)
 	c.threads.Store(int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())))
@@ -62,14 +83,20 @@ func (c *crew) enter() {
 
 func (c *crew) leave() { c.busy.Add(-1) }
 
-// room returns the number of helpers that would take no core from a pass.
+// room returns the number of helpers that would take no core from a caller.
 func (c *crew) room() int32 { return c.threads.Load() - c.busy.Load() }
 
-// share does a job over [0, rows), with help if there are idle threads.
-func (c *crew) share(j job, rows int) {
-	start, wanted := now(), min(c.room(), int32(min(rows/minRows, maxCrew))-1)
+func (c *crew) share(j Job, rows, least int, worthWaking bool) {
+	start, wanted := now(), min(c.room(), int32(min(rows/least, MaxCrew))-1)
+	if start-time.Duration(c.lastSeen.Swap(int64(start))) > patience {
+		c.streamFrom.Store(int64(start))
+	}
+	defer func() { c.lastSeen.Store(int64(now())) }()
+	if !worthWaking && start-time.Duration(c.streamFrom.Load()) < steadyStream {
+		wanted = min(wanted, c.helpers.Load())
+	}
 	if wanted < 1 || int64(start) < c.restUntil.Load() || !c.hired.TryLock() {
-		j.do(0, 0, rows)
+		j.Do(0, 0, rows)
 		return
 	}
 	defer c.hired.Unlock()
@@ -86,6 +113,7 @@ func (c *crew) share(j job, rows int) {
 		c.unfinished.Add(-1)
 	}
 	c.await(now() - start)
+	c.job = nil // It may hold a whole model.
 }
 
 // claim returns the number of a part that is still to do, or 0.
@@ -100,7 +128,7 @@ func (c *crew) claim() int {
 // doPart rounds up, so that the caller, which starts first, has the largest part.
 func (c *crew) doPart(part int) {
 	edge := func(i int) int { return (c.rows*i + c.parts - 1) / c.parts }
-	c.job.do(part, edge(part), edge(part+1))
+	c.job.Do(part, edge(part), edge(part+1))
 }
 
 // await returns when the helpers have finished the job. One that is very late
@@ -128,8 +156,8 @@ func (c *crew) help() {
 	var worked time.Duration
 	for yielded := now(); c.helpers.Load() <= c.room(); {
 		if !spin(patience+worked, func() bool { part = c.claim(); return part > 0 }) {
-			// A pass that brings no more work has lost its core, often to this helper.
-			if c.busy.Load() > 0 {
+			// A caller that brings no more work has lost its core, often to this helper.
+			if c.busy.Load() > 0 && now()-time.Duration(c.lastSeen.Load()) > patience {
 				c.restAfter(patience + 2*worked)
 			}
 			return
@@ -158,7 +186,7 @@ func spin(limit time.Duration, done func() bool) bool {
 			if done() {
 				return true
 			}
-			kernels.Pause()
+			pause()
 		}
 	}
 	return done()

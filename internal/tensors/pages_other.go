@@ -1,0 +1,5 @@
+//go:build !linux
+
+package tensors
+
+func adviseLargePages([]byte) {}
