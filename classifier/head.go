@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/turnout-router/turnout/internal/kernels"
-	"github.com/turnout-router/turnout/internal/kernels/dense"
-	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/internal/tensors"
 )
 
@@ -24,71 +23,9 @@ type Head struct {
 	InScope   int
 	// Rows gives each landmark's row in the Data. It is not stored.
 	Rows []int
-}
 
-// Scores is a head's reading of one input.
-type Scores struct {
-	Values []float32
-	// Familiarity is the cosine to the nearest in-scope landmark.
-	Familiarity float32
-}
-
-// ScoreBlock inputs share one pass over the landmarks.
-const ScoreBlock = 12
-
-// Score scores the inputs on all threads. A result does not depend on the other inputs.
-func (h *Head) Score(inputs []Input) []Scores {
-	scores := make([]Scores, len(inputs))
-	parallel.Chunks(len(inputs), ScoreBlock, func(lo, hi int) { h.scoreBlock(scores[lo:hi], inputs[lo:hi]) })
-	return scores
-}
-
-func (h *Head) scoreBlock(scores []Scores, inputs []Input) {
-	intents, values := len(h.Bias), slices.Repeat(h.Bias, len(inputs))
-	h.withCosines(inputs, func(cosines dense.Matrix) {
-		for i := range inputs {
-			scores[i] = Scores{values[i*intents:][:intents:intents], kernels.Max(cosines.Row(i)[:h.InScope])}
-			if h.Dual != nil {
-				kernels.Exp(cosines.Row(i), h.Gamma, -h.Gamma)
-			}
-		}
-		if h.Dual != nil {
-			h.Dual.weights.Add(values, cosines.Data, len(inputs))
-		}
-	})
-	for i, in := range inputs {
-		if h.Dense != nil {
-			h.Dense.add(scores[i].Values, h.Dense.all, in.Vector)
-		}
-		if h.Ngrams != nil {
-			h.Ngrams.add(scores[i].Values, in.Ngrams.Index, in.Ngrams.Value)
-		}
-	}
-}
-
-// withCosines calls use with the inputs' cosines to the landmarks, which it may overwrite.
-func (h *Head) withCosines(inputs []Input, use func(cosines dense.Matrix)) {
-	count, dim := h.Landmarks.Dims()
-	size, pooled := len(inputs)*(count+dim), cosineScratch.Get()
-	defer cosineScratch.Put(pooled)
-	*pooled = slices.Grow((*pooled)[:0], size)[:size]
-	cosines, vectors := (*pooled)[:len(inputs)*count], (*pooled)[len(inputs)*count:]
-	for i, in := range inputs {
-		copy(vectors[i*dim:], in.Vector)
-	}
-	h.Landmarks.Apply(cosines, vectors, len(inputs))
-	use(dense.Of(len(inputs), count, cosines))
-}
-
-var cosineScratch parallel.Pool[[]float32]
-
-// Nearest returns the n landmarks most like the input, the nearest first, and their cosines.
-func (h *Head) Nearest(in Input, n int) (landmarks []int, cosines []float32) {
-	h.withCosines([]Input{in}, func(all dense.Matrix) {
-		landmarks = Largest(all.Row(0), n)
-		cosines = Pick(all.Row(0), landmarks)
-	})
-	return landmarks, cosines
+	cutOnce  sync.Once
+	sections []section
 }
 
 // Largest returns the positions of the n largest values, in descending order of value.

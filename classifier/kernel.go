@@ -177,7 +177,7 @@ func (f *KernelFit) setFamiliarity(groups, landmarks [][]int, scores [][]Scores)
 		}
 	}
 	parallel.Chunks(len(inputs), 2*ScoreBlock, func(lo, hi int) {
-		f.Head.withCosines(inputs[lo:hi], func(cosines dense.Matrix) {
+		withCosines(f.Head.Landmarks, inputs[lo:hi], func(cosines dense.Matrix) {
 			for i, m := range members[lo:hi] {
 				row := cosines.Row(i)
 				for _, landmark := range landmarks[m.group] {

@@ -106,18 +106,19 @@ func (s Space) Dim() int {
 // Apply returns the vector as a head reads it. It overwrites its argument.
 func (s Space) Apply(vector []float32) []float32 {
 	kernels.Axpy(-1, s.Center, vector)
-	vector = project(vector, s.Fold)
+	if s.Fold != nil {
+		half := s.Fold.width
+		kernels.Scale(s.Fold.at(0, 0), vector[:half])
+		kernels.Axpy(s.Fold.at(half, 0), vector[half:], vector[:half])
+		vector = vector[:half]
+	}
 	kernels.Normalize(vector)
-	return project(vector, s.Reduction)
-}
-
-func project(vector []float32, t *Table) []float32 {
-	if t == nil {
+	if s.Reduction == nil {
 		return vector
 	}
-	projected := make([]float32, t.width)
-	t.add(projected, t.all, vector)
-	return projected
+	reduced := make([]float32, s.Reduction.width)
+	s.Reduction.add(reduced, s.Reduction.all, vector)
+	return reduced
 }
 
 // Tensors returns the space in its stored form.

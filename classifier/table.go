@@ -65,10 +65,9 @@ func (t *Table) numbered() *Table {
 
 // add adds the weighted sum of the given rows to scores.
 func (t *Table) add(scores []float32, rows []int32, weights []float32) {
-	size, pooled := t.planes*t.width, sumScratch.Get().(*[]float32)
-	defer sumScratch.Put(pooled)
-	*pooled = slices.Grow((*pooled)[:0], size)[:size]
-	sums := *pooled
+	pooled := floatScratch.Get().(*[]float32)
+	defer floatScratch.Put(pooled)
+	sums := resized(pooled, t.planes*t.width)
 	clear(sums)
 	kernels.AddRows(sums, t.values, len(sums), rows, weights)
 	kernels.Axpy(t.scale, sums[:len(scores)], scores)
@@ -77,7 +76,19 @@ func (t *Table) add(scores []float32, rows []int32, weights []float32) {
 	}
 }
 
-var sumScratch = sync.Pool{New: func() any { return new([]float32) }}
+// floatScratch gives a core back the buffers that it has in its own cache.
+var floatScratch = sync.Pool{New: func() any { return new([]float32) }}
+
+func resized(buffer *[]float32, n int) []float32 {
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return *buffer
+}
+
+// at returns one weight of a table with two planes.
+func (t *Table) at(row, col int) float32 {
+	planes := t.values[row*t.planes*t.width+col:]
+	return t.scale * (float32(planes[0]) + float32(planes[t.width])/fineSteps)
+}
 
 // Ints returns the first plane as inputs × intents, with its scale.
 func (t *Table) Ints(intents int) (values []int8, scale float32) {

@@ -1143,9 +1143,9 @@ done4:
 	VZEROUPPER
 	RET
 
-// func multiplyAVX2(dst []float32, rowStride int, panelStride int, x []uint8, ranges []uint64, depth int, w []int8, sums []int32, scales []float32, bias []float32, lookahead int)
+// func multiplyAVX2(dst []float32, rowStride int, panelStride int, x []uint8, ranges []uint64, depth int, w []int8, panelSize int, sums []int32, scales []float32, bias []float32, lookahead int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·multiplyAVX2(SB), NOSPLIT, $0-200
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-208
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+40(FP), CX
 	MOVQ ranges_base+64(FP), DX
@@ -1158,7 +1158,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-200
 	JL   done2
 
 loop1:
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Y8
 	VMOVUPS      (R8), Y0
 	VPMULLD      Y8, Y0, Y0
@@ -1179,9 +1179,8 @@ loop1:
 	VPMULLD      Y8, Y6, Y6
 	VMOVUPS      32(R8), Y7
 	VPMULLD      Y8, Y7, Y7
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -1305,8 +1304,8 @@ loop3:
 	JGE          loop3
 
 done4:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -1386,7 +1385,7 @@ done4:
 done2:
 	CMPQ         DI, $0x00000003
 	JL           fewer5
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Y6
 	VMOVUPS      (R8), Y0
 	VPMULLD      Y6, Y0, Y0
@@ -1402,9 +1401,8 @@ done2:
 	VPMULLD      Y6, Y4, Y4
 	VMOVUPS      32(R8), Y5
 	VPMULLD      Y6, Y5, Y5
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -1501,8 +1499,8 @@ loop6:
 	JGE          loop6
 
 done7:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -1564,7 +1562,7 @@ done7:
 fewer5:
 	CMPQ         DI, $0x00000002
 	JL           fewer8
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Y4
 	VMOVUPS      (R8), Y0
 	VPMULLD      Y4, Y0, Y0
@@ -1575,9 +1573,8 @@ fewer5:
 	VPMULLD      Y4, Y2, Y2
 	VMOVUPS      32(R8), Y3
 	VPMULLD      Y4, Y3, Y3
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -1650,8 +1647,8 @@ loop9:
 	JGE          loop9
 
 done10:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -1696,15 +1693,14 @@ done10:
 fewer8:
 	CMPQ         DI, $0x00000001
 	JL           fewer11
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Y2
 	VMOVUPS      (R8), Y0
 	VPMULLD      Y2, Y0, Y0
 	VMOVUPS      32(R8), Y1
 	VPMULLD      Y2, Y1, Y1
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -1753,8 +1749,8 @@ loop12:
 	JGE          loop12
 
 done13:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11

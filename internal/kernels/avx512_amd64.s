@@ -1069,9 +1069,9 @@ done4:
 	VZEROUPPER
 	RET
 
-// func multiplyAVX512(dst []float32, rowStride int, panelStride int, x []uint8, ranges []uint64, depth int, w []int8, sums []int32, scales []float32, bias []float32, lookahead int)
+// func multiplyAVX512(dst []float32, rowStride int, panelStride int, x []uint8, ranges []uint64, depth int, w []int8, panelSize int, sums []int32, scales []float32, bias []float32, lookahead int)
 // Requires: AVX, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyAVX512(SB), NOSPLIT, $0-200
+TEXT ·multiplyAVX512(SB), NOSPLIT, $0-208
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+40(FP), CX
 	MOVQ ranges_base+64(FP), DX
@@ -1080,14 +1080,14 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $0-200
 	MOVQ w_len+104(FP), DI
 	LEAQ (SI)(DI*1), SI
 	MOVQ ranges_len+72(FP), DI
-	MOVQ scales_len+152(FP), R8
+	MOVQ scales_len+160(FP), R8
 	CMPQ R8, $0x00000040
 	JL   narrow1
 	CMPQ DI, $0x00000006
 	JL   done3
 
 loop2:
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z24
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z24, Z0, Z0
@@ -1142,9 +1142,8 @@ loop2:
 	VPMULLD      Z24, Z22, Z22
 	VMOVUPS      192(R8), Z23
 	VPMULLD      Z24, Z23, Z23
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -1310,8 +1309,8 @@ loop4:
 	JGE          loop4
 
 done5:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -1515,7 +1514,7 @@ done5:
 done3:
 	CMPQ         DI, $0x00000005
 	JL           fewer6
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z20
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z20, Z0, Z0
@@ -1561,9 +1560,8 @@ done3:
 	VPMULLD      Z20, Z18, Z18
 	VMOVUPS      192(R8), Z19
 	VPMULLD      Z20, Z19, Z19
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -1709,8 +1707,8 @@ loop7:
 	JGE          loop7
 
 done8:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -1881,7 +1879,7 @@ done8:
 fewer6:
 	CMPQ         DI, $0x00000004
 	JL           fewer9
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z16
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z16, Z0, Z0
@@ -1918,9 +1916,8 @@ fewer6:
 	VPMULLD      Z16, Z14, Z14
 	VMOVUPS      192(R8), Z15
 	VPMULLD      Z16, Z15, Z15
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -2046,8 +2043,8 @@ loop10:
 	JGE          loop10
 
 done11:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -2186,7 +2183,7 @@ done11:
 fewer9:
 	CMPQ         DI, $0x00000003
 	JL           fewer12
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z12
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z12, Z0, Z0
@@ -2214,9 +2211,8 @@ fewer9:
 	VPMULLD      Z12, Z10, Z10
 	VMOVUPS      192(R8), Z11
 	VPMULLD      Z12, Z11, Z11
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (R11)(R8*2), R12
@@ -2319,8 +2315,8 @@ loop13:
 	JGE          loop13
 
 done14:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -2427,7 +2423,7 @@ done14:
 fewer12:
 	CMPQ         DI, $0x00000002
 	JL           fewer15
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z8
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z8, Z0, Z0
@@ -2446,9 +2442,8 @@ fewer12:
 	VPMULLD      Z8, Z6, Z6
 	VMOVUPS      192(R8), Z7
 	VPMULLD      Z8, Z7, Z7
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (R11)(R8*2), R12
@@ -2531,8 +2526,8 @@ loop16:
 	JGE          loop16
 
 done17:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -2607,7 +2602,7 @@ done17:
 fewer15:
 	CMPQ         DI, $0x00000001
 	JL           fewer18
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z4
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z4, Z0, Z0
@@ -2617,9 +2612,8 @@ fewer15:
 	VPMULLD      Z4, Z2, Z2
 	VMOVUPS      192(R8), Z3
 	VPMULLD      Z4, Z3, Z3
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (R11)(R8*2), R12
@@ -2682,8 +2676,8 @@ loop19:
 	JGE          loop19
 
 done20:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -2732,7 +2726,7 @@ narrow1:
 	JL   done22
 
 loop21:
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z6
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z6, Z0, Z0
@@ -2751,9 +2745,8 @@ loop21:
 	VBROADCASTSS 44(DX), Z6
 	VMOVUPS      (R8), Z5
 	VPMULLD      Z6, Z5, Z5
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -2826,8 +2819,8 @@ loop23:
 	JGE          loop23
 
 done24:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -2905,7 +2898,7 @@ done24:
 done22:
 	CMPQ         DI, $0x00000005
 	JL           fewer25
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z5
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z5, Z0, Z0
@@ -2921,9 +2914,8 @@ done22:
 	VBROADCASTSS 36(DX), Z5
 	VMOVUPS      (R8), Z4
 	VPMULLD      Z5, Z4, Z4
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -2988,8 +2980,8 @@ loop26:
 	JGE          loop26
 
 done27:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -3055,7 +3047,7 @@ done27:
 fewer25:
 	CMPQ         DI, $0x00000004
 	JL           fewer28
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z4
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z4, Z0, Z0
@@ -3068,9 +3060,8 @@ fewer25:
 	VBROADCASTSS 28(DX), Z4
 	VMOVUPS      (R8), Z3
 	VPMULLD      Z4, Z3, Z3
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	LEAQ         (R10)(BX*2), R11
 	LEAQ         (R11)(BX*1), R11
@@ -3127,8 +3118,8 @@ loop29:
 	JGE          loop29
 
 done30:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -3183,7 +3174,7 @@ done30:
 fewer28:
 	CMPQ         DI, $0x00000003
 	JL           fewer31
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z3
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z3, Z0, Z0
@@ -3193,9 +3184,8 @@ fewer28:
 	VBROADCASTSS 20(DX), Z3
 	VMOVUPS      (R8), Z2
 	VPMULLD      Z3, Z2, Z2
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -3241,8 +3231,8 @@ loop32:
 	JGE          loop32
 
 done33:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -3286,16 +3276,15 @@ done33:
 fewer31:
 	CMPQ         DI, $0x00000002
 	JL           fewer34
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z2
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z2, Z0, Z0
 	VBROADCASTSS 12(DX), Z2
 	VMOVUPS      (R8), Z1
 	VPMULLD      Z2, Z1, Z1
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -3333,8 +3322,8 @@ loop35:
 	JGE          loop35
 
 done36:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11
@@ -3367,13 +3356,12 @@ done36:
 fewer34:
 	CMPQ         DI, $0x00000001
 	JL           fewer37
-	MOVQ         sums_base+120(FP), R8
+	MOVQ         sums_base+128(FP), R8
 	VBROADCASTSS 4(DX), Z1
 	VMOVUPS      (R8), Z0
 	VPMULLD      Z1, Z0, Z0
-	LEAQ         (BX), R8
-	MOVQ         lookahead+192(FP), R9
-	SHLQ         $0x04, R8
+	MOVQ         panelSize+120(FP), R8
+	MOVQ         lookahead+200(FP), R9
 	LEAQ         (CX), R10
 	MOVQ         w_base+96(FP), R11
 	LEAQ         (BX), R12
@@ -3403,8 +3391,8 @@ loop38:
 	JGE          loop38
 
 done39:
-	MOVQ         scales_base+144(FP), R8
-	MOVQ         bias_base+168(FP), R9
+	MOVQ         scales_base+152(FP), R8
+	MOVQ         bias_base+176(FP), R9
 	MOVQ         rowStride+24(FP), R10
 	SHLQ         $0x02, R10
 	MOVQ         panelStride+32(FP), R11

@@ -124,17 +124,17 @@ func round(dst []uint8, x []float32, inverse float32, zero int32) {
 //go:noescape
 func roundNEON(dst []uint8, x []float32, inverse float32, zero int32)
 
-func multiply(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, sums []int32, scales, bias []float32, lookahead int) {
+func multiply(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, panelSize int, sums []int32, scales, bias []float32, lookahead int) {
 	switch active {
 	case neon:
-		multiplyNEON(dst, rowStride, panelStride, x, ranges, depth, w, sums, scales, bias, lookahead)
+		multiplyNEON(dst, rowStride, panelStride, x, ranges, depth, w, panelSize, sums, scales, bias, lookahead)
 	default:
-		multiplyPortable(dst, rowStride, panelStride, x, ranges, depth, w, sums, scales, bias, lookahead)
+		multiplyPortable(dst, rowStride, panelStride, x, ranges, depth, w, panelSize, sums, scales, bias, lookahead)
 	}
 }
 
 //go:noescape
-func multiplyNEON(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, sums []int32, scales, bias []float32, lookahead int)
+func multiplyNEON(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, panelSize int, sums []int32, scales, bias []float32, lookahead int)
 
 func attend(dst []float32, rowStride int, q, k, v []float32, panels, panelStride, queries, keys int, bias []float32, scale float32, scratch []float32) {
 	switch active {

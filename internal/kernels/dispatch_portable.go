@@ -74,10 +74,10 @@ func round(dst []uint8, x []float32, inverse float32, zero int32) {
 	}
 }
 
-func multiply(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, sums []int32, scales, bias []float32, lookahead int) {
+func multiply(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, w []int8, panelSize int, sums []int32, scales, bias []float32, lookahead int) {
 	switch active {
 	default:
-		multiplyPortable(dst, rowStride, panelStride, x, ranges, depth, w, sums, scales, bias, lookahead)
+		multiplyPortable(dst, rowStride, panelStride, x, ranges, depth, w, panelSize, sums, scales, bias, lookahead)
 	}
 }
 

@@ -25,8 +25,10 @@ const (
 // form a panel, which is stored as [columns/4][Lanes][4].
 type Matrix struct {
 	rows, cols int
-	values     []int8
-	scales     []float32
+	// stride is the number of columns in a stored panel.
+	stride int
+	values []int8
+	scales []float32
 	// sums holds each row's total, which cancels the activations' zero point.
 	sums []int32
 }
@@ -39,7 +41,7 @@ func Quantize(w []float32, rows, cols int) *Matrix {
 // QuantizeScaled is Quantize with each column first multiplied by its factor.
 func QuantizeScaled(w []float32, rows, cols int, factors []float32) *Matrix {
 	depth := padded(cols)
-	m := &Matrix{rows: rows, cols: cols, values: make([]int8, padded(rows)*depth), scales: make([]float32, padded(rows))}
+	m := &Matrix{rows: rows, cols: cols, stride: depth, values: make([]int8, padded(rows)*depth), scales: make([]float32, padded(rows))}
 	parallel.Chunks(rows, GroupRows, func(lo, hi int) {
 		row, rounded := make([]float32, depth), make([]int8, depth)
 		for r := lo; r < hi; r++ {
@@ -80,7 +82,7 @@ func twiceLoad(a, b, c, d float32) float32 {
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
 func (m *Matrix) index(row, col int) int {
-	return whole(row)*padded(m.cols) + col/quad*quad*Lanes + row%Lanes*quad + col%quad
+	return whole(row)*m.stride + col/quad*quad*Lanes + row%Lanes*quad + col%quad
 }
 
 // sumRows fills m.sums by multiplying the unscaled weights by a row of ones.
@@ -107,6 +109,19 @@ func (m *Matrix) sumRows() {
 
 // Dims returns the number of outputs and of inputs.
 func (m *Matrix) Dims() (rows, cols int) { return m.rows, m.cols }
+
+// Outputs returns the rows [lo, hi), where lo is a multiple of Lanes. It shares m's memory, and cannot be stored.
+func (m *Matrix) Outputs(lo, hi int) *Matrix {
+	end := padded(hi)
+	return &Matrix{hi - lo, m.cols, m.stride, m.values[lo*m.stride:], m.scales[lo:end], m.sums[lo:end]}
+}
+
+// inputs is like Outputs for columns.
+func (m *Matrix) inputs(lo, hi int) *Matrix {
+	part := &Matrix{rows: m.rows, cols: hi - lo, stride: m.stride, values: m.values[lo*Lanes:], scales: m.scales}
+	part.sumRows()
+	return part
+}
 
 var noBias [GroupRows]float32
 
@@ -135,8 +150,12 @@ func (m *Matrix) Multiply(dst []float32, rowStride, panelStride int, x *Rows, bi
 		}
 		// By the last tile of rows, the next panels have been fetched.
 		lookahead := width * Lanes / max((n+tileRows-1)/tileRows, 2)
+		if m.stride > depth { // They do not follow in memory.
+			lookahead = 0
+		}
 		multiply(dst[(at-lo)/Lanes*panelStride:], rowStride, panelStride, x.values, x.ranges, depth,
-			m.values[at*depth:][:width*depth], m.sums[at:][:width], m.scales[at:][:width], added, lookahead)
+			m.values[at*m.stride:][:(width-Lanes)*m.stride+Lanes*depth], Lanes*m.stride,
+			m.sums[at:][:width], m.scales[at:][:width], added, lookahead)
 	}
 }
 
@@ -161,9 +180,7 @@ func (m *Matrix) Apply(dst, x []float32, n int) {
 		for i := range count {
 			s.x.Set(i, x[(first+i)*m.cols:][:m.cols])
 		}
-		spread(count, (full+GroupRows-1)/GroupRows, GroupRows*m.cols, func(lo, hi int) {
-			m.Multiply(out[lo*GroupRows:], m.rows, Lanes, &s.x, nil, lo*GroupRows, min(hi*GroupRows, full))
-		})
+		m.Multiply(out, m.rows, Lanes, &s.x, nil, 0, full)
 		if full < m.rows {
 			m.Multiply(s.tail[:], Lanes, Lanes, &s.x, nil, full, full+Lanes)
 			for i := range count {
@@ -171,17 +188,6 @@ func (m *Matrix) Apply(dst, x []float32, n int) {
 			}
 		}
 	}
-}
-
-// spread multiplies some inputs by n blocks of weights, of the given size in bytes. A few inputs
-// only wait for the weights to arrive, and they arrive sooner if idle cores fetch some.
-func spread(inputs, n, size int, multiply func(lo, hi int)) {
-	const fewInputs, leastBytes = 8, 128 << 10
-	if inputs > fewInputs {
-		multiply(0, n)
-		return
-	}
-	parallel.ShareBrief(n, 1+leastBytes/(size+1), multiply)
 }
 
 // Ints returns a row-major copy of the weights, and each row's scale.
@@ -215,6 +221,7 @@ func LoadMatrix(set tensors.Set) (*Matrix, error) {
 	}
 	m := &Matrix{rows: int(shape[0]), cols: int(shape[1])}
 	rows, depth := padded(m.rows), padded(m.cols)
+	m.stride = depth
 	if m.values, err = tensors.Get[int8](set, "values", rows/Lanes, depth/quad, Lanes, quad); err != nil {
 		return nil, err
 	}

@@ -880,7 +880,7 @@ loop1:
 done2:
 	RET
 
-TEXT ·multiplyNEON(SB), NOSPLIT, $0-200
+TEXT ·multiplyNEON(SB), NOSPLIT, $0-208
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+40(FP), R1
 	MOVD ranges_base+64(FP), R2
@@ -893,7 +893,7 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-200
 	BLT done2
 
 loop1:
-	MOVD sums_base+120(FP), R6
+	MOVD sums_base+128(FP), R6
 	FMOVS 4(R2), F16
 	VDUP V16.S[0], V16.S4
 	FMOVQ 0(R6), F0
@@ -934,9 +934,8 @@ loop1:
 	WORD $0x4eb09dce // mul v14 v14 v16
 	FMOVQ 48(R6), F15
 	WORD $0x4eb09def // mul v15 v15 v16
-	ADD $0, R3, R6
-	MOVD lookahead+192(FP), R7
-	LSL $4, R6
+	MOVD panelSize+120(FP), R6
+	MOVD lookahead+200(FP), R7
 	ADD $0, R1, R8
 	ADD R3<<1, R8, R9
 	ADD R3<<0, R9, R9
@@ -1043,8 +1042,8 @@ loop3:
 	BGE loop3
 
 done4:
-	MOVD scales_base+144(FP), R6
-	MOVD bias_base+168(FP), R7
+	MOVD scales_base+152(FP), R6
+	MOVD bias_base+176(FP), R7
 	MOVD rowStride+24(FP), R8
 	LSL $2, R8
 	MOVD panelStride+32(FP), R9
@@ -1208,7 +1207,7 @@ done4:
 done2:
 	CMP $3, R5
 	BLT fewer5
-	MOVD sums_base+120(FP), R6
+	MOVD sums_base+128(FP), R6
 	FMOVS 4(R2), F12
 	VDUP V12.S[0], V12.S4
 	FMOVQ 0(R6), F0
@@ -1239,9 +1238,8 @@ done2:
 	WORD $0x4eac9d4a // mul v10 v10 v12
 	FMOVQ 48(R6), F11
 	WORD $0x4eac9d6b // mul v11 v11 v12
-	ADD $0, R3, R6
-	MOVD lookahead+192(FP), R7
-	LSL $4, R6
+	MOVD panelSize+120(FP), R6
+	MOVD lookahead+200(FP), R7
 	ADD $0, R1, R8
 	MOVD w_base+96(FP), R9
 	ADD $0, R3, R10
@@ -1328,8 +1326,8 @@ loop6:
 	BGE loop6
 
 done7:
-	MOVD scales_base+144(FP), R6
-	MOVD bias_base+168(FP), R7
+	MOVD scales_base+152(FP), R6
+	MOVD bias_base+176(FP), R7
 	MOVD rowStride+24(FP), R8
 	LSL $2, R8
 	MOVD panelStride+32(FP), R9
@@ -1453,7 +1451,7 @@ done7:
 fewer5:
 	CMP $2, R5
 	BLT fewer8
-	MOVD sums_base+120(FP), R6
+	MOVD sums_base+128(FP), R6
 	FMOVS 4(R2), F8
 	VDUP V8.S[0], V8.S4
 	FMOVQ 0(R6), F0
@@ -1474,9 +1472,8 @@ fewer5:
 	WORD $0x4ea89cc6 // mul v6 v6 v8
 	FMOVQ 48(R6), F7
 	WORD $0x4ea89ce7 // mul v7 v7 v8
-	ADD $0, R3, R6
-	MOVD lookahead+192(FP), R7
-	LSL $4, R6
+	MOVD panelSize+120(FP), R6
+	MOVD lookahead+200(FP), R7
 	ADD $0, R1, R8
 	MOVD w_base+96(FP), R9
 	ADD $0, R3, R10
@@ -1545,8 +1542,8 @@ loop9:
 	BGE loop9
 
 done10:
-	MOVD scales_base+144(FP), R6
-	MOVD bias_base+168(FP), R7
+	MOVD scales_base+152(FP), R6
+	MOVD bias_base+176(FP), R7
 	MOVD rowStride+24(FP), R8
 	LSL $2, R8
 	MOVD panelStride+32(FP), R9
@@ -1632,7 +1629,7 @@ done10:
 fewer8:
 	CMP $1, R5
 	BLT fewer11
-	MOVD sums_base+120(FP), R6
+	MOVD sums_base+128(FP), R6
 	FMOVS 4(R2), F4
 	VDUP V4.S[0], V4.S4
 	FMOVQ 0(R6), F0
@@ -1643,9 +1640,8 @@ fewer8:
 	WORD $0x4ea49c42 // mul v2 v2 v4
 	FMOVQ 48(R6), F3
 	WORD $0x4ea49c63 // mul v3 v3 v4
-	ADD $0, R3, R6
-	MOVD lookahead+192(FP), R7
-	LSL $4, R6
+	MOVD panelSize+120(FP), R6
+	MOVD lookahead+200(FP), R7
 	ADD $0, R1, R8
 	MOVD w_base+96(FP), R9
 	ADD $0, R3, R10
@@ -1696,8 +1692,8 @@ loop12:
 	BGE loop12
 
 done13:
-	MOVD scales_base+144(FP), R6
-	MOVD bias_base+168(FP), R7
+	MOVD scales_base+152(FP), R6
+	MOVD bias_base+176(FP), R7
 	MOVD rowStride+24(FP), R8
 	LSL $2, R8
 	MOVD panelStride+32(FP), R9

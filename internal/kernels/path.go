@@ -3,7 +3,7 @@
 // Each kernel has assembly for AVX2, AVX-512 VNNI and NEON, chosen at start-up,
 // and a portable twin, which the noasm build tag selects on any machine. All
 // paths quantise alike, so their integer results are equal; float32 results
-// differ in the last bits. Only Quantize, Apply and Precise.Add use other threads.
+// differ in the last bits. All but Quantize run on the calling goroutine.
 package kernels
 
 //go:generate go run -C _generate . ..

@@ -91,11 +91,11 @@ func roundPortable(dst []uint8, x []float32, inverse float32, zero int32) {
 // Row i's outputs for panel p go to dst[i*rowStride+p*panelStride:]. The assembly
 // also prefetches what follows the panels, moving on by lookahead bytes a step.
 func multiplyPortable(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int,
-	w []int8, sums []int32, scales, bias []float32, _ int) {
+	w []int8, panelSize int, sums []int32, scales, bias []float32, _ int) {
 	for p := range len(scales) / Lanes {
 		for i, r := range ranges {
 			var total [Lanes]int32
-			row, panel := x[i*depth:][:depth], w[p*Lanes*depth:]
+			row, panel := x[i*depth:][:depth], w[p*panelSize:]
 			for k := 0; k < depth; k += quad {
 				a, block := (*[quad]uint8)(row[k:]), (*[Lanes * quad]int8)(panel[k*Lanes:])
 				a0, a1, a2, a3 := int32(a[0]), int32(a[1]), int32(a[2]), int32(a[3])

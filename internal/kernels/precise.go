@@ -5,8 +5,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
-	"github.com/turnout-router/turnout/internal/parallel"
 	"github.com/turnout-router/turnout/internal/tensors"
 )
 
@@ -33,6 +33,11 @@ func (m *Matrix) addTo(w []float32, sign float32) {
 // Dims returns the number of outputs and of inputs.
 func (p *Precise) Dims() (rows, cols int) { return p.coarse.Dims() }
 
+// Inputs returns the columns [lo, hi), where lo is a multiple of Lanes. It shares p's memory, and cannot be stored.
+func (p *Precise) Inputs(lo, hi int) *Precise {
+	return &Precise{p.coarse.inputs(lo, hi), p.fine.inputs(lo, hi)}
+}
+
 // Floats returns the weights as they were rounded, row-major.
 func (p *Precise) Floats() []float32 {
 	w := make([]float32, p.coarse.rows*p.coarse.cols)
@@ -47,17 +52,17 @@ type preciseScratch struct {
 	rest, out []float32
 }
 
-var precisePool parallel.Pool[preciseScratch]
+var precisePool = sync.Pool{New: func() any { return new(preciseScratch) }}
 
 // Add adds x[n×cols]·Wᵀ to dst[n×rows].
 func (p *Precise) Add(dst, x []float32, n int) {
 	rows, cols := p.Dims()
 	width, depth := padded(rows), padded(cols)
-	s := precisePool.Get()
+	s := precisePool.Get().(*preciseScratch)
 	defer precisePool.Put(s)
 	s.x.Reset(2*n, cols)
 	s.signed, s.rest = slices.Grow(s.signed[:0], depth)[:depth], slices.Grow(s.rest[:0], depth)[:depth]
-	s.out = slices.Grow(s.out[:0], 4*n*width)[:4*n*width]
+	s.out = slices.Grow(s.out[:0], 2*n*width)[:2*n*width]
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
 		scale := QuantizeRow(s.signed, s.rest)
@@ -66,14 +71,11 @@ func (p *Precise) Add(dst, x []float32, n int) {
 		s.x.setSigned(2*i+1, s.rest, scale/(2*math.MaxInt8))
 	}
 	// Over thousands of columns, even the product of the two second bytes moves a score by thousandths.
-	planes := [...]*Matrix{p.coarse, p.fine}
-	spread(n, len(planes), rows*cols, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			planes[i].Multiply(s.out[i*2*n*width:], width, Lanes, &s.x, nil, 0, width)
+	for _, plane := range []*Matrix{p.coarse, p.fine} {
+		plane.Multiply(s.out, width, Lanes, &s.x, nil, 0, width)
+		for i := range 2 * n {
+			Axpy(1, s.out[i*width:][:rows], dst[i/2*rows:])
 		}
-	})
-	for i := range 4 * n {
-		Axpy(1, s.out[i*width:][:rows], dst[i/2%n*rows:])
 	}
 }
 

@@ -38,10 +38,10 @@ func Share(j Job, n, least int) { theCrew.share(j, n, least, true) }
 
 // ShareBrief is Enter, Share and Leave for work that takes little longer than waking
 // a thread. A lone request therefore wakes none, and a stream of them keeps one at hand.
-func ShareBrief(n, least int, work func(lo, hi int)) {
+func ShareBrief(n int, work func(lo, hi int)) {
 	theCrew.enter()
 	defer theCrew.leave()
-	theCrew.share(jobFunc(work), n, least, false)
+	theCrew.share(jobFunc(work), n, 1, false)
 }
 
 // A crew lends idle threads to one job at a time. Waking a thread takes longer

@@ -39,7 +39,7 @@ var kernels = []kernel{
 	{"addRows", "(dst []float32, table []int8, stride int, rows []int32, weights []float32)", addRows},
 	{"round", "(dst []uint8, x []float32, inverse float32, zero int32)", round},
 	{"multiply", "(dst []float32, rowStride, panelStride int, x []uint8, ranges []rowRange, depth int, " +
-		"w []int8, sums []int32, scales, bias []float32, lookahead int)", multiply},
+		"w []int8, panelSize int, sums []int32, scales, bias []float32, lookahead int)", multiply},
 	{"attend", "(dst []float32, rowStride int, q, k, v []float32, panels, panelStride, queries, keys int, " +
 		"bias []float32, scale float32, scratch []float32)", attend},
 }

@@ -51,8 +51,7 @@ func (p intProduct) tile(rows, panels int) {
 	})
 
 	p.scope(func() {
-		panelSize, lookahead := p.copyOf(p.depth), p.integer("lookahead")
-		p.shiftLeft(panelSize, 4)
+		panelSize, lookahead := p.integer("panelSize"), p.integer("lookahead")
 		x, xCursors := p.spaced(p.copyOf(p.x), p.depth, rows)
 		w, wCursors := p.spaced(p.base("w"), panelSize, panels)
 		p.loop(p.copyOf(p.depth), block, block, func() {
