@@ -3,9 +3,8 @@
 
 tools=${TURNOUT_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/turnout-ci}
 ollama_version=0.24.0
-golangci_version=v2.15.0
-ollama_home=$tools/ollama-$ollama_version
-golangci_home=$tools/golangci-lint-$golangci_version
+golangci_version=2.12.2
+conda_home=$tools/ollama-$ollama_version-golangci-lint-$golangci_version
 # Ray is large, and no test needs it.
 requirements=(.ci/requirements.txt examples/{langgraph,python}/requirements.txt)
 # Other requirements get another environment, so a package that was dropped cannot linger.
@@ -13,7 +12,7 @@ venv=$tools/python-$(cat "${requirements[@]}" | sha256sum | cut -c1-12)
 system_python=$(command -v python3)
 
 mkdir -p "$tools"
-export PATH=$venv/bin:$ollama_home/bin:$golangci_home:$PATH
+export PATH=$venv/bin:$conda_home/bin:$PATH
 
 install_debian() {
   local pair missing=() sudo=()
@@ -41,16 +40,11 @@ install_node() {
   done
 }
 
-install_golangci() {
-  [[ -x $golangci_home/golangci-lint ]] ||
-    GOBIN=$golangci_home go install -ldflags='-s -w' "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version"
-}
-
-install_ollama() {
-  [[ -e $ollama_home/complete ]] && return
-  rm -rf "$ollama_home"
-  micromamba create --quiet -y -p "$ollama_home" -c conda-forge "ollama=$ollama_version=cpu*"
-  touch "$ollama_home/complete"
+install_conda() {
+  [[ -e $conda_home/complete ]] && return
+  rm -rf "$conda_home"
+  micromamba create --quiet -y -p "$conda_home" -c conda-forge "ollama=$ollama_version=cpu*" "golangci-lint=$golangci_version"
+  touch "$conda_home/complete"
 }
 
 # start_ollama runs a server on a free loopback port, and sets ollama_pid and OLLAMA_HOST.

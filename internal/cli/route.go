@@ -41,9 +41,9 @@ func routeCommand(a *app) *cobra.Command {
 			}
 		}
 		// The model is most of the heap and holds no pointers, so collecting often is cheap and keeps the process small.
-		defer debug.SetGCPercent(debug.SetGCPercent(5))
+		defer debug.SetGCPercent(debug.SetGCPercent(10))
 		var options []router.Option
-		batch := 512
+		batch := 256
 		if *explain {
 			options = append(options, router.WithTrace())
 		}
