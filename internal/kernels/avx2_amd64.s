@@ -907,165 +907,164 @@ done12:
 // func addRowsAVX2(dst []float32, table []int8, stride int, rows []int32, weights []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·addRowsAVX2(SB), NOSPLIT, $0-104
-	MOVQ rows_base+56(FP), AX
-	MOVQ weights_base+80(FP), CX
-	MOVQ rows_len+64(FP), DX
-	MOVQ table_base+24(FP), BX
-	MOVQ stride+48(FP), SI
-	CMPQ DX, $0x00000009
+	MOVQ dst_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	CMPQ BX, $0x00000020
 	JL   done2
 
 loop1:
-	MOVLQSX      (AX), DI
-	IMULQ        SI, DI
-	LEAQ         (DI)(BX*1), DI
-	MOVLQSX      32(AX), R8
-	IMULQ        SI, R8
-	LEAQ         (R8)(BX*1), R8
-	MOVQ         dst_base+0(FP), R9
-	VBROADCASTSS (CX), Y0
-	MOVQ         dst_len+8(FP), R10
-	CMPQ         R10, $0x00000020
-	JL           done4
+	MOVQ    rows_base+56(FP), SI
+	MOVQ    weights_base+80(FP), DI
+	MOVQ    rows_len+64(FP), R8
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	CMPQ    R8, $0x00000011
+	JL      done4
 
 loop3:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Y2
-	VPMOVSXBD   (DI), Y1
-	VCVTDQ2PS   Y1, Y1
-	VFMADD231PS Y1, Y0, Y2
-	VMOVUPS     Y2, (R9)
-	VMOVUPS     32(R9), Y4
-	VPMOVSXBD   8(DI), Y3
-	VCVTDQ2PS   Y3, Y3
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     Y4, 32(R9)
-	VMOVUPS     64(R9), Y6
-	VPMOVSXBD   16(DI), Y5
-	VCVTDQ2PS   Y5, Y5
-	VFMADD231PS Y5, Y0, Y6
-	VMOVUPS     Y6, 64(R9)
-	VMOVUPS     96(R9), Y8
-	VPMOVSXBD   24(DI), Y7
-	VCVTDQ2PS   Y7, Y7
-	VFMADD231PS Y7, Y0, Y8
-	VMOVUPS     Y8, 96(R9)
-	LEAQ        32(DI), DI
-	LEAQ        32(R8), R8
-	LEAQ        128(R9), R9
-	LEAQ        -32(R10), R10
-	CMPQ        R10, $0x00000020
-	JGE         loop3
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      64(SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Y4
+	VPMOVSXBD    (R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVSXBD    8(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPMOVSXBD    16(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVSXBD    24(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000011
+	JGE          loop3
 
 done4:
-	CMPQ R10, $0x00000010
+	CMPQ R8, $0x00000001
 	JL   done6
 
 loop5:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Y2
-	VPMOVSXBD   (DI), Y1
-	VCVTDQ2PS   Y1, Y1
-	VFMADD231PS Y1, Y0, Y2
-	VMOVUPS     Y2, (R9)
-	VMOVUPS     32(R9), Y4
-	VPMOVSXBD   8(DI), Y3
-	VCVTDQ2PS   Y3, Y3
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     Y4, 32(R9)
-	LEAQ        16(DI), DI
-	LEAQ        16(R8), R8
-	LEAQ        64(R9), R9
-	LEAQ        -16(R10), R10
-	CMPQ        R10, $0x00000010
-	JGE         loop5
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      (SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Y4
+	VPMOVSXBD    (R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVSXBD    8(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPMOVSXBD    16(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVSXBD    24(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000001
+	JGE          loop5
 
 done6:
-	LEAQ       -1(R8), R8
-	PREFETCHT1 (R8)
-	LEAQ       4(AX), AX
-	LEAQ       4(CX), CX
-	LEAQ       -1(DX), DX
-	CMPQ       DX, $0x00000009
-	JGE        loop1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	LEAQ    32(CX), CX
+	LEAQ    128(AX), AX
+	LEAQ    -32(BX), BX
+	CMPQ    BX, $0x00000020
+	JGE     loop1
 
 done2:
-	CMPQ DX, $0x00000001
+	CMPQ BX, $0x00000010
 	JL   done8
 
 loop7:
-	MOVLQSX      (AX), DI
-	IMULQ        SI, DI
-	LEAQ         (DI)(BX*1), DI
-	MOVLQSX      (AX), R8
-	IMULQ        SI, R8
-	LEAQ         (R8)(BX*1), R8
-	MOVQ         dst_base+0(FP), R9
-	VBROADCASTSS (CX), Y0
-	MOVQ         dst_len+8(FP), R10
-	CMPQ         R10, $0x00000020
-	JL           done10
+	MOVQ    rows_base+56(FP), SI
+	MOVQ    weights_base+80(FP), DI
+	MOVQ    rows_len+64(FP), R8
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	CMPQ    R8, $0x00000011
+	JL      done10
 
 loop9:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Y2
-	VPMOVSXBD   (DI), Y1
-	VCVTDQ2PS   Y1, Y1
-	VFMADD231PS Y1, Y0, Y2
-	VMOVUPS     Y2, (R9)
-	VMOVUPS     32(R9), Y4
-	VPMOVSXBD   8(DI), Y3
-	VCVTDQ2PS   Y3, Y3
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     Y4, 32(R9)
-	VMOVUPS     64(R9), Y6
-	VPMOVSXBD   16(DI), Y5
-	VCVTDQ2PS   Y5, Y5
-	VFMADD231PS Y5, Y0, Y6
-	VMOVUPS     Y6, 64(R9)
-	VMOVUPS     96(R9), Y8
-	VPMOVSXBD   24(DI), Y7
-	VCVTDQ2PS   Y7, Y7
-	VFMADD231PS Y7, Y0, Y8
-	VMOVUPS     Y8, 96(R9)
-	LEAQ        32(DI), DI
-	LEAQ        32(R8), R8
-	LEAQ        128(R9), R9
-	LEAQ        -32(R10), R10
-	CMPQ        R10, $0x00000020
-	JGE         loop9
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      64(SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Y2
+	VPMOVSXBD    (R9), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VPMOVSXBD    8(R9), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000011
+	JGE          loop9
 
 done10:
-	CMPQ R10, $0x00000010
+	CMPQ R8, $0x00000001
 	JL   done12
 
 loop11:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Y2
-	VPMOVSXBD   (DI), Y1
-	VCVTDQ2PS   Y1, Y1
-	VFMADD231PS Y1, Y0, Y2
-	VMOVUPS     Y2, (R9)
-	VMOVUPS     32(R9), Y4
-	VPMOVSXBD   8(DI), Y3
-	VCVTDQ2PS   Y3, Y3
-	VFMADD231PS Y3, Y0, Y4
-	VMOVUPS     Y4, 32(R9)
-	LEAQ        16(DI), DI
-	LEAQ        16(R8), R8
-	LEAQ        64(R9), R9
-	LEAQ        -16(R10), R10
-	CMPQ        R10, $0x00000010
-	JGE         loop11
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      (SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Y2
+	VPMOVSXBD    (R9), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VPMOVSXBD    8(R9), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000001
+	JGE          loop11
 
 done12:
-	LEAQ       -1(R8), R8
-	PREFETCHT1 (R8)
-	LEAQ       4(AX), AX
-	LEAQ       4(CX), CX
-	LEAQ       -1(DX), DX
-	CMPQ       DX, $0x00000001
-	JGE        loop7
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	LEAQ    16(CX), CX
+	LEAQ    64(AX), AX
+	LEAQ    -16(BX), BX
+	CMPQ    BX, $0x00000010
+	JGE     loop7
 
 done8:
 	VZEROUPPER

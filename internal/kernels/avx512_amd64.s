@@ -857,155 +857,156 @@ done12:
 // func addRowsAVX512(dst []float32, table []int8, stride int, rows []int32, weights []float32)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·addRowsAVX512(SB), NOSPLIT, $0-104
-	MOVQ rows_base+56(FP), AX
-	MOVQ weights_base+80(FP), CX
-	MOVQ rows_len+64(FP), DX
-	MOVQ table_base+24(FP), BX
-	MOVQ stride+48(FP), SI
-	CMPQ DX, $0x00000009
+	MOVQ dst_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	CMPQ BX, $0x00000040
 	JL   done2
 
 loop1:
-	MOVLQSX      (AX), DI
-	IMULQ        SI, DI
-	LEAQ         (DI)(BX*1), DI
-	MOVLQSX      32(AX), R8
-	IMULQ        SI, R8
-	LEAQ         (R8)(BX*1), R8
-	MOVQ         dst_base+0(FP), R9
-	VBROADCASTSS (CX), Z0
-	MOVQ         dst_len+8(FP), R10
-	CMPQ         R10, $0x00000040
-	JL           done4
+	MOVQ    rows_base+56(FP), SI
+	MOVQ    weights_base+80(FP), DI
+	MOVQ    rows_len+64(FP), R8
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	CMPQ    R8, $0x00000011
+	JL      done4
 
 loop3:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Z2
-	VPMOVSXBD   (DI), Z1
-	VCVTDQ2PS   Z1, Z1
-	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     Z2, (R9)
-	VMOVUPS     64(R9), Z4
-	VPMOVSXBD   16(DI), Z3
-	VCVTDQ2PS   Z3, Z3
-	VFMADD231PS Z3, Z0, Z4
-	VMOVUPS     Z4, 64(R9)
-	VMOVUPS     128(R9), Z6
-	VPMOVSXBD   32(DI), Z5
-	VCVTDQ2PS   Z5, Z5
-	VFMADD231PS Z5, Z0, Z6
-	VMOVUPS     Z6, 128(R9)
-	VMOVUPS     192(R9), Z8
-	VPMOVSXBD   48(DI), Z7
-	VCVTDQ2PS   Z7, Z7
-	VFMADD231PS Z7, Z0, Z8
-	VMOVUPS     Z8, 192(R9)
-	LEAQ        64(DI), DI
-	LEAQ        64(R8), R8
-	LEAQ        256(R9), R9
-	LEAQ        -64(R10), R10
-	CMPQ        R10, $0x00000040
-	JGE         loop3
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      64(SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Z4
+	VPMOVSXBD    (R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPMOVSXBD    16(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VPMOVSXBD    32(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VPMOVSXBD    48(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000011
+	JGE          loop3
 
 done4:
-	CMPQ R10, $0x00000010
+	CMPQ R8, $0x00000001
 	JL   done6
 
 loop5:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Z2
-	VPMOVSXBD   (DI), Z1
-	VCVTDQ2PS   Z1, Z1
-	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     Z2, (R9)
-	LEAQ        16(DI), DI
-	LEAQ        16(R8), R8
-	LEAQ        64(R9), R9
-	LEAQ        -16(R10), R10
-	CMPQ        R10, $0x00000010
-	JGE         loop5
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      (SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Z4
+	VPMOVSXBD    (R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPMOVSXBD    16(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VPMOVSXBD    32(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VPMOVSXBD    48(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000001
+	JGE          loop5
 
 done6:
-	LEAQ       -1(R8), R8
-	PREFETCHT1 (R8)
-	LEAQ       4(AX), AX
-	LEAQ       4(CX), CX
-	LEAQ       -1(DX), DX
-	CMPQ       DX, $0x00000009
-	JGE        loop1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	LEAQ    64(CX), CX
+	LEAQ    256(AX), AX
+	LEAQ    -64(BX), BX
+	CMPQ    BX, $0x00000040
+	JGE     loop1
 
 done2:
-	CMPQ DX, $0x00000001
+	CMPQ BX, $0x00000010
 	JL   done8
 
 loop7:
-	MOVLQSX      (AX), DI
-	IMULQ        SI, DI
-	LEAQ         (DI)(BX*1), DI
-	MOVLQSX      (AX), R8
-	IMULQ        SI, R8
-	LEAQ         (R8)(BX*1), R8
-	MOVQ         dst_base+0(FP), R9
-	VBROADCASTSS (CX), Z0
-	MOVQ         dst_len+8(FP), R10
-	CMPQ         R10, $0x00000040
-	JL           done10
+	MOVQ    rows_base+56(FP), SI
+	MOVQ    weights_base+80(FP), DI
+	MOVQ    rows_len+64(FP), R8
+	VMOVUPS (AX), Z0
+	CMPQ    R8, $0x00000011
+	JL      done10
 
 loop9:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Z2
-	VPMOVSXBD   (DI), Z1
-	VCVTDQ2PS   Z1, Z1
-	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     Z2, (R9)
-	VMOVUPS     64(R9), Z4
-	VPMOVSXBD   16(DI), Z3
-	VCVTDQ2PS   Z3, Z3
-	VFMADD231PS Z3, Z0, Z4
-	VMOVUPS     Z4, 64(R9)
-	VMOVUPS     128(R9), Z6
-	VPMOVSXBD   32(DI), Z5
-	VCVTDQ2PS   Z5, Z5
-	VFMADD231PS Z5, Z0, Z6
-	VMOVUPS     Z6, 128(R9)
-	VMOVUPS     192(R9), Z8
-	VPMOVSXBD   48(DI), Z7
-	VCVTDQ2PS   Z7, Z7
-	VFMADD231PS Z7, Z0, Z8
-	VMOVUPS     Z8, 192(R9)
-	LEAQ        64(DI), DI
-	LEAQ        64(R8), R8
-	LEAQ        256(R9), R9
-	LEAQ        -64(R10), R10
-	CMPQ        R10, $0x00000040
-	JGE         loop9
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      64(SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Z1
+	VPMOVSXBD    (R9), Z2
+	VCVTDQ2PS    Z2, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000011
+	JGE          loop9
 
 done10:
-	CMPQ R10, $0x00000010
+	CMPQ R8, $0x00000001
 	JL   done12
 
 loop11:
-	PREFETCHT1  (R8)
-	VMOVUPS     (R9), Z2
-	VPMOVSXBD   (DI), Z1
-	VCVTDQ2PS   Z1, Z1
-	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     Z2, (R9)
-	LEAQ        16(DI), DI
-	LEAQ        16(R8), R8
-	LEAQ        64(R9), R9
-	LEAQ        -16(R10), R10
-	CMPQ        R10, $0x00000010
-	JGE         loop11
+	MOVLQSX      (SI), R9
+	IMULQ        DX, R9
+	LEAQ         (R9)(CX*1), R9
+	MOVLQSX      (SI), R10
+	IMULQ        DX, R10
+	LEAQ         (R10)(CX*1), R10
+	PREFETCHT1   (R10)
+	PREFETCHT1   64(R10)
+	VBROADCASTSS (DI), Z1
+	VPMOVSXBD    (R9), Z2
+	VCVTDQ2PS    Z2, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	LEAQ         4(SI), SI
+	LEAQ         4(DI), DI
+	LEAQ         -1(R8), R8
+	CMPQ         R8, $0x00000001
+	JGE          loop11
 
 done12:
-	LEAQ       -1(R8), R8
-	PREFETCHT1 (R8)
-	LEAQ       4(AX), AX
-	LEAQ       4(CX), CX
-	LEAQ       -1(DX), DX
-	CMPQ       DX, $0x00000001
-	JGE        loop7
+	VMOVUPS Z0, (AX)
+	LEAQ    16(CX), CX
+	LEAQ    64(AX), AX
+	LEAQ    -16(BX), BX
+	CMPQ    BX, $0x00000010
+	JGE     loop7
 
 done8:
 	VZEROUPPER

@@ -701,139 +701,114 @@ done6:
 	RET
 
 TEXT ·addRowsNEON(SB), NOSPLIT, $0-104
-	MOVD rows_base+56(FP), R0
-	MOVD weights_base+80(FP), R1
-	MOVD rows_len+64(FP), R2
-	MOVD table_base+24(FP), R3
-	MOVD stride+48(FP), R4
-	CMP $9, R2
+	MOVD dst_base+0(FP), R0
+	MOVD table_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	CMP $16, R3
 	BLT done2
 
 loop1:
-	MOVW 0(R0), R5
-	MUL R4, R5
-	ADD R3<<0, R5, R5
-	MOVW 32(R0), R6
-	MUL R4, R6
-	ADD R3<<0, R6, R6
-	MOVD dst_base+0(FP), R7
-	FMOVS 0(R1), F0
-	VDUP V0.S[0], V0.S4
-	MOVD dst_len+8(FP), R8
-	CMP $16, R8
+	MOVD rows_base+56(FP), R4
+	MOVD weights_base+80(FP), R5
+	MOVD rows_len+64(FP), R6
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	CMP $17, R6
 	BLT done4
 
 loop3:
-	PRFM 0(R6), PLDL2KEEP
-	FMOVQ 0(R7), F2
-	FMOVS 0(R5), F1
-	WORD $0x0f08a421 // sxtl.8h v1 v1
-	WORD $0x0f10a421 // sxtl.4s v1 v1
-	WORD $0x4e21d821 // scvtf v1 v1
-	WORD $0x4e20cc22 // fmla v2 v1 v0
-	FMOVQ F2, 0(R7)
-	FMOVQ 16(R7), F4
-	FMOVS 4(R5), F3
-	WORD $0x0f08a463 // sxtl.8h v3 v3
-	WORD $0x0f10a463 // sxtl.4s v3 v3
-	WORD $0x4e21d863 // scvtf v3 v3
-	WORD $0x4e20cc64 // fmla v4 v3 v0
-	FMOVQ F4, 16(R7)
-	FMOVQ 32(R7), F6
-	FMOVS 8(R5), F5
+	MOVW 0(R4), R7
+	MUL R2, R7
+	ADD R1<<0, R7, R7
+	MOVW 64(R4), R8
+	MUL R2, R8
+	ADD R1<<0, R8, R8
+	PRFM 0(R8), PLDL2KEEP
+	PRFM 64(R8), PLDL2KEEP
+	FMOVS 0(R5), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
 	WORD $0x0f08a4a5 // sxtl.8h v5 v5
 	WORD $0x0f10a4a5 // sxtl.4s v5 v5
 	WORD $0x4e21d8a5 // scvtf v5 v5
-	WORD $0x4e20cca6 // fmla v6 v5 v0
-	FMOVQ F6, 32(R7)
-	FMOVQ 48(R7), F8
-	FMOVS 12(R5), F7
-	WORD $0x0f08a4e7 // sxtl.8h v7 v7
-	WORD $0x0f10a4e7 // sxtl.4s v7 v7
-	WORD $0x4e21d8e7 // scvtf v7 v7
-	WORD $0x4e20cce8 // fmla v8 v7 v0
-	FMOVQ F8, 48(R7)
-	ADD $16, R5, R5
-	ADD $16, R6, R6
-	ADD $64, R7, R7
-	ADD $-16, R8, R8
-	CMP $16, R8
+	WORD $0x4e24cca0 // fmla v0 v5 v4
+	FMOVS 4(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca1 // fmla v1 v5 v4
+	FMOVS 8(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca2 // fmla v2 v5 v4
+	FMOVS 12(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca3 // fmla v3 v5 v4
+	ADD $4, R4, R4
+	ADD $4, R5, R5
+	ADD $-1, R6, R6
+	CMP $17, R6
 	BGE loop3
 
 done4:
-	ADD $-1, R6, R6
-	PRFM 0(R6), PLDL2KEEP
-	ADD $4, R0, R0
-	ADD $4, R1, R1
-	ADD $-1, R2, R2
-	CMP $9, R2
-	BGE loop1
-
-done2:
-	CMP $1, R2
+	CMP $1, R6
 	BLT done6
 
 loop5:
-	MOVW 0(R0), R5
-	MUL R4, R5
-	ADD R3<<0, R5, R5
-	MOVW 0(R0), R6
-	MUL R4, R6
-	ADD R3<<0, R6, R6
-	MOVD dst_base+0(FP), R7
-	FMOVS 0(R1), F0
-	VDUP V0.S[0], V0.S4
-	MOVD dst_len+8(FP), R8
-	CMP $16, R8
-	BLT done8
-
-loop7:
-	PRFM 0(R6), PLDL2KEEP
-	FMOVQ 0(R7), F2
-	FMOVS 0(R5), F1
-	WORD $0x0f08a421 // sxtl.8h v1 v1
-	WORD $0x0f10a421 // sxtl.4s v1 v1
-	WORD $0x4e21d821 // scvtf v1 v1
-	WORD $0x4e20cc22 // fmla v2 v1 v0
-	FMOVQ F2, 0(R7)
-	FMOVQ 16(R7), F4
-	FMOVS 4(R5), F3
-	WORD $0x0f08a463 // sxtl.8h v3 v3
-	WORD $0x0f10a463 // sxtl.4s v3 v3
-	WORD $0x4e21d863 // scvtf v3 v3
-	WORD $0x4e20cc64 // fmla v4 v3 v0
-	FMOVQ F4, 16(R7)
-	FMOVQ 32(R7), F6
-	FMOVS 8(R5), F5
+	MOVW 0(R4), R7
+	MUL R2, R7
+	ADD R1<<0, R7, R7
+	MOVW 0(R4), R8
+	MUL R2, R8
+	ADD R1<<0, R8, R8
+	PRFM 0(R8), PLDL2KEEP
+	PRFM 64(R8), PLDL2KEEP
+	FMOVS 0(R5), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
 	WORD $0x0f08a4a5 // sxtl.8h v5 v5
 	WORD $0x0f10a4a5 // sxtl.4s v5 v5
 	WORD $0x4e21d8a5 // scvtf v5 v5
-	WORD $0x4e20cca6 // fmla v6 v5 v0
-	FMOVQ F6, 32(R7)
-	FMOVQ 48(R7), F8
-	FMOVS 12(R5), F7
-	WORD $0x0f08a4e7 // sxtl.8h v7 v7
-	WORD $0x0f10a4e7 // sxtl.4s v7 v7
-	WORD $0x4e21d8e7 // scvtf v7 v7
-	WORD $0x4e20cce8 // fmla v8 v7 v0
-	FMOVQ F8, 48(R7)
-	ADD $16, R5, R5
-	ADD $16, R6, R6
-	ADD $64, R7, R7
-	ADD $-16, R8, R8
-	CMP $16, R8
-	BGE loop7
-
-done8:
+	WORD $0x4e24cca0 // fmla v0 v5 v4
+	FMOVS 4(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca1 // fmla v1 v5 v4
+	FMOVS 8(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca2 // fmla v2 v5 v4
+	FMOVS 12(R7), F5
+	WORD $0x0f08a4a5 // sxtl.8h v5 v5
+	WORD $0x0f10a4a5 // sxtl.4s v5 v5
+	WORD $0x4e21d8a5 // scvtf v5 v5
+	WORD $0x4e24cca3 // fmla v3 v5 v4
+	ADD $4, R4, R4
+	ADD $4, R5, R5
 	ADD $-1, R6, R6
-	PRFM 0(R6), PLDL2KEEP
-	ADD $4, R0, R0
-	ADD $4, R1, R1
-	ADD $-1, R2, R2
-	CMP $1, R2
+	CMP $1, R6
 	BGE loop5
 
 done6:
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $16, R1, R1
+	ADD $64, R0, R0
+	ADD $-16, R3, R3
+	CMP $16, R3
+	BGE loop1
+
+done2:
 	RET
 
 TEXT ·roundNEON(SB), NOSPLIT, $0-56

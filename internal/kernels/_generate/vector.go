@@ -165,40 +165,44 @@ func addNorm(e *emitter) {
 	})
 }
 
-// addRows prefetches the row that it will need a few turns later, as it reads the present one.
+// addRows takes a few columns at a time through all the rows, so that their sums stay in
+// registers. It prefetches the row that it will need a few turns later, as it reads the present one.
 func addRows(e *emitter) {
-	const lead = 8
-	rows, weights, left := e.base("rows"), e.base("weights"), e.length("rows")
-	table, stride := e.base("table"), e.integer("stride")
-	rowAt := func(i int) reg {
-		r := e.reg()
-		e.loadInt32(r, at(rows, i*word))
-		e.multiplyInt(r, stride)
-		e.advanceBy(r, table)
-		return r
-	}
-	for _, ahead := range []int{lead, 0} {
-		e.loop(left, ahead+1, 1, func() {
-			row, later, dst, weight := rowAt(0), rowAt(ahead), e.base("dst"), e.vec()
-			e.broadcast(weight, at(weights, 0))
-			e.sweep(e.length("dst"), []reg{dst}, func(vectors int) {
+	const lead = 16
+	dst, table, stride := e.base("dst"), e.base("table"), e.integer("stride")
+	e.sweep(e.length("dst"), []reg{dst}, func(vectors int) {
+		rows, weights, left := e.base("rows"), e.base("weights"), e.length("rows")
+		rowAt := func(i int) reg {
+			r := e.reg()
+			e.loadInt32(r, at(rows, i*word))
+			e.multiplyInt(r, stride)
+			e.advanceBy(r, table)
+			return r
+		}
+		sums := e.vecs(vectors)
+		for i, sum := range sums {
+			e.load(sum, e.nth(dst, i))
+		}
+		for _, ahead := range []int{lead, 0} {
+			e.loop(left, ahead+1, 1, func() {
+				row, later, weight, x := rowAt(0), rowAt(ahead), e.vec(), e.vec()
 				e.prefetch(at(later, 0))
-				for i := range vectors {
-					x, sum := e.vec(), e.value(e.nth(dst, i))
+				e.prefetch(at(later, cacheLine))
+				e.broadcast(weight, at(weights, 0))
+				for i, sum := range sums {
 					e.loadInt8(x, at(row, i*e.lanes))
 					e.unary(toFloat, x, x)
 					e.accumulate(sum, x, weight)
-					e.store(e.nth(dst, i), sum)
 				}
-				e.advance(row, vectors*e.lanes)
-				e.advance(later, vectors*e.lanes)
+				e.advance(rows, word)
+				e.advance(weights, word)
 			})
-			e.advance(later, -1)
-			e.prefetch(at(later, 0))
-			e.advance(rows, word)
-			e.advance(weights, word)
-		})
-	}
+		}
+		for i, sum := range sums {
+			e.store(e.nth(dst, i), sum)
+		}
+		e.advance(table, vectors*e.lanes)
+	})
 }
 
 func round(e *emitter) {
