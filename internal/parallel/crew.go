@@ -15,8 +15,10 @@ const (
 	// After time is lost to a thread that had no core, callers work alone for restFactor times as long.
 	restFactor = 30
 	maxRest    = time.Second
+	// Up to this much rest is paid for by time that passed with no loss, so a rare hiccup costs none.
+	credit = 50 * time.Millisecond
 	// Brief jobs wake a helper once they have followed each other for this long.
-	steadyStream = time.Millisecond
+	steadyStream = 2 * patience
 )
 
 // A Job can be done in parts. Parts that run at once have different members, below MaxCrew.
@@ -147,7 +149,8 @@ func (c *crew) await(worked time.Duration) {
 }
 
 func (c *crew) restAfter(lost time.Duration) {
-	c.restUntil.Store(int64(now() + min(restFactor*lost, maxRest)))
+	from := min(max(time.Duration(c.restUntil.Load()), now()-credit), now())
+	c.restUntil.Store(int64(from + min(restFactor*lost, maxRest)))
 }
 
 func (c *crew) help() {
