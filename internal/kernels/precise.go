@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/turnout-router/turnout/internal/tensors"
 )
@@ -48,27 +49,27 @@ func (p *Precise) Floats() []float32 {
 
 type preciseScratch struct {
 	x         Rows
-	signed    []int8
 	rest, out []float32
 }
 
 var precisePool = sync.Pool{New: func() any { return new(preciseScratch) }}
 
-// Add adds x[n×cols]·Wᵀ to dst[n×rows].
+// Add adds x[n×cols]·Wᵀ to dst[n×rows]. No value of x is negative.
 func (p *Precise) Add(dst, x []float32, n int) {
 	rows, cols := p.Dims()
 	width, depth := padded(rows), padded(cols)
 	s := precisePool.Get().(*preciseScratch)
 	defer precisePool.Put(s)
 	s.x.Reset(2*n, cols)
-	s.signed, s.rest = slices.Grow(s.signed[:0], depth)[:depth], slices.Grow(s.rest[:0], depth)[:depth]
+	s.rest = slices.Grow(s.rest[:0], depth)[:depth]
 	s.out = slices.Grow(s.out[:0], 2*n*width)[:2*n*width]
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
-		scale := QuantizeRow(s.signed, s.rest)
-		s.x.setSigned(2*i, s.rest, scale)
-		AddRows(s.rest, s.signed, 0, []int32{0}, []float32{-scale})
-		s.x.setSigned(2*i+1, s.rest, scale/(2*math.MaxInt8))
+		// Bytes up to 127 read alike as signed and as unsigned.
+		scale := max(magnitude(s.rest)/math.MaxInt8, tiniest)
+		first := s.x.setSteps(2*i, s.rest, scale, 0)
+		AddRows(s.rest, unsafe.Slice((*int8)(unsafe.Pointer(&first[0])), depth), 0, []int32{0}, []float32{-scale})
+		s.x.setSteps(2*i+1, s.rest, scale/(2*math.MaxInt8), 128-signedShift())
 	}
 	// Over thousands of columns, even the product of the two second bytes moves a score by thousandths.
 	for _, plane := range []*Matrix{p.coarse, p.fine} {
@@ -77,13 +78,6 @@ func (p *Precise) Add(dst, x []float32, n int) {
 			Axpy(1, s.out[i*width:][:rows], dst[i/2*rows:])
 		}
 	}
-}
-
-// setSigned quantises x as row i in steps of scale, 127 to each side of zero.
-func (r *Rows) setSigned(i int, x []float32, scale float32) {
-	zero := 128 - signedShift()
-	roundAll(r.values[i*r.depth:][:r.depth], x, 1/scale, zero)
-	r.ranges[i] = rowRange{scale, -zero}
 }
 
 // Tensors returns the matrix in its stored form, which shares its memory.

@@ -7,9 +7,16 @@ import (
 	"pgregory.net/rapid"
 )
 
+func sizes(x []float32) []float32 {
+	for i, v := range x {
+		x[i] = abs(v)
+	}
+	return x
+}
+
 func TestPreciseIsNearTheFloatProduct(t *testing.T) {
 	const rows, cols, n = 77, 1001, 3
-	w, x, want := normal(1, rows*cols), normal(2, n*cols), make([]float32, n*rows)
+	w, x, want := normal(1, rows*cols), sizes(normal(2, n*cols)), make([]float32, n*rows)
 	Scale(0.03, x)
 	for i := range want {
 		want[i] = 1 + Dot(x[i/rows*cols:][:cols], w[i%rows*cols:])
@@ -34,7 +41,7 @@ func TestPartsOfAMatrixAddUpToIt(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			rows, cols, n := rapid.IntRange(17, 150).Draw(t, "rows"), rapid.IntRange(17, 150).Draw(t, "cols"), rapid.IntRange(1, 7).Draw(t, "n")
 			cut, seed := Lanes*rapid.IntRange(1, (min(rows, cols)-1)/Lanes).Draw(t, "cut"), rapid.Uint64().Draw(t, "seed")
-			w, x := normal(seed, rows*cols), normal(seed+1, n*cols)
+			w, x := normal(seed, rows*cols), sizes(normal(seed+1, n*cols))
 			m, p := Quantize(w, rows, cols), QuantizePrecise(w, rows, cols)
 			near(t, slices.Concat(applied(m.Outputs(0, cut), x, 1)[:cut], applied(m.Outputs(cut, rows), x, 1)), applied(m, x, 1), 0)
 

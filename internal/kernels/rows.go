@@ -39,10 +39,15 @@ func (r *Rows) Set(i int, x []float32) {
 func (r *Rows) setWithin(i int, x []float32, lo, hi float32) {
 	lo, hi = min(lo, 0), max(hi, 0)
 	scale := max((hi-lo)/math.MaxUint8, tiniest)
-	inverse := 1 / scale
-	zero := int32(float32(-lo*inverse)+0.5) - signedShift()
-	roundAll(r.values[i*r.depth:][:r.depth], x, inverse, zero)
+	r.setSteps(i, x, scale, int32(float32(-lo*(1/scale))+0.5)-signedShift())
+}
+
+// setSteps quantises x as row i in steps of scale from the byte zero, and returns the row.
+func (r *Rows) setSteps(i int, x []float32, scale float32, zero int32) []uint8 {
+	row := r.values[i*r.depth:][:r.depth]
+	roundAll(row, x, 1/scale, zero)
 	r.ranges[i] = rowRange{scale, -zero}
+	return row
 }
 
 // SetScaled quantises x·factors as row i, using scratch.
