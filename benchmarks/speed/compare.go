@@ -38,6 +38,9 @@ func routers() {
 			if peaks[name] = append(peaks[name], peak); name != "banking77/train" {
 				continue
 			}
+			// Go's runtime wakes a thread of its own at each write to the pipe, so a caller without one is timed too.
+			caller := python(append([]string{"benchmarks/peers/converse.py", test}, turnout("route", modelFile()).Args...)...)
+			t.add(name+": default, stdin, one text from Python, ms", caller.Median, peer.Median)
 			for range 5 {
 				elapsed, _ = run(turnout("route", modelFile(), "a request that only the encoder can judge"))
 				starts = append(starts, 1000*elapsed)

@@ -78,8 +78,12 @@ type rivalResult struct {
 	Median float64 `json:"p50_ms"`
 }
 
-func rival(script string, args ...string) (r rivalResult) {
-	cmd := exec.Command("python3", append([]string{script, "--threads", strconv.Itoa(*threads)}, args...)...)
+func rival(script string, args ...string) rivalResult {
+	return python(append([]string{script, "--threads", strconv.Itoa(*threads)}, args...)...)
+}
+
+func python(args ...string) (r rivalResult) {
+	cmd := exec.Command("python3", args...)
 	cmd.Env = append(os.Environ(), "ORT_DISABLE_TELEMETRY=1")
 	out := output(cmd)
 	must(0, json.Unmarshal(out[bytes.LastIndexByte(out, '{'):], &r))
