@@ -59,3 +59,10 @@ func TestFoldAddsTheWeightedHalves(t *testing.T) {
 		t.Errorf("got %v, want 0.6 and 0.8 in places 1 and 2", got)
 	}
 }
+
+func TestAFoldOfUnevenHalvesIsRefused(t *testing.T) {
+	uneven := Space{Center: make([]float32, 24), Fold: newTable(dense.New(24, 12), 2)}
+	if _, err := LoadSpace(uneven.Tensors(), 24); err == nil {
+		t.Error("the space was loaded")
+	}
+}

@@ -141,5 +141,8 @@ func LoadSpace(set tensors.Set, dim int) (Space, error) {
 	if fold != nil && reduction != nil {
 		return Space{}, errors.New("a rung has both a fold and a reduction")
 	}
+	if fold != nil && 2*fold.width != dim {
+		return Space{}, errors.New("a fold does not halve the vector")
+	}
 	return Space{center, fold, reduction}, cmp.Or(err1, err2, err3)
 }
