@@ -35,11 +35,12 @@ type section struct {
 	inScope   int
 }
 
-// cut makes an even number of sections. Each is rounded by itself, so they must not depend on the machine.
+// cut makes sections in pairs, so that two cores get equal shares. Each is rounded by itself, so they must not depend on the machine.
 func (h *Head) cut() {
-	const pair = 5120
+	const landmarksInPair = 5120
 	count, _ := h.Landmarks.Dims()
-	size := (count/(2*(1+count/pair))/kernels.GroupRows + 1) * kernels.GroupRows
+	pairs := 1 + count/landmarksInPair
+	size := (count/(2*pairs)/kernels.GroupRows + 1) * kernels.GroupRows
 	for lo := 0; lo < count; lo += size {
 		hi := min(lo+size, count)
 		s := section{landmarks: h.Landmarks.Outputs(lo, hi), inScope: min(h.InScope, hi) - lo}

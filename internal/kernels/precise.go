@@ -66,7 +66,7 @@ func (p *Precise) Add(dst, x []float32, n int) {
 	for i := range n {
 		clear(s.rest[copy(s.rest, x[i*cols:][:cols]):])
 		// Bytes up to 127 read alike as signed and as unsigned.
-		scale := max(magnitude(s.rest)/math.MaxInt8, tiniest)
+		scale := signedScale(s.rest)
 		first := s.x.setSteps(2*i, s.rest, scale, 0)
 		AddRows(s.rest, unsafe.Slice((*int8)(unsafe.Pointer(&first[0])), depth), 0, []int32{0}, []float32{-scale})
 		s.x.setSteps(2*i+1, s.rest, scale/(2*math.MaxInt8), 128-signedShift())

@@ -82,14 +82,15 @@ func roundAll(dst []uint8, x []float32, inverse float32, zero int32) {
 
 // QuantizeRow sets dst to x/scale, rounded, with the largest magnitude at 127.
 func QuantizeRow(dst []int8, x []float32) (scale float32) {
-	scale = max(magnitude(x)/math.MaxInt8, tiniest)
+	scale = signedScale(x)
 	roundSigned(dst, x, scale)
 	return scale
 }
 
-func magnitude(x []float32) float32 {
+// signedScale returns the step that puts the largest magnitude at 127.
+func signedScale(x []float32) float32 {
 	lo, hi := extremes(x)
-	return max(-lo, hi)
+	return max(max(-lo, hi)/math.MaxInt8, tiniest)
 }
 
 func roundSigned(dst []int8, x []float32, scale float32) {
